@@ -107,14 +107,14 @@ def learning_speed(folder: Path, clock: str) -> str:
 
 def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path) -> dict[str, Path]:
     """Stores with made-up evidence on the first page of 100,000 queries, among them all the timed ones."""
+    from irkit.clicks import operation
+    from irkit.clicks.debiased.learner import Debiased
+    from irkit.clicks.debiased.weights import QueryWeights
+    from irkit.clicks.learning import Knowledge
+    from irkit.clicks.names import Names, numbered
+    from irkit.clicks.sirchmunk.weights import TermWeights
+    from irkit.clicks.store import WeightStore
     from irkit.experiments.ranking.searcher import Searcher
-    from irkit.feedback import operation
-    from irkit.feedback.debiased.learner import Debiased
-    from irkit.feedback.debiased.weights import QueryWeights
-    from irkit.feedback.learning import Knowledge
-    from irkit.feedback.names import Names, numbered
-    from irkit.feedback.sirchmunk.weights import TermWeights
-    from irkit.feedback.store import WeightStore
     from irkit.storage.arrays import offsets_of
 
     announce("making a million weights")
@@ -177,7 +177,7 @@ def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path)
 
 
 def search_speed(work: Workspace, folder: Path, clock: str) -> str:
-    from irkit.experiments.config.system import System
+    from irkit.config.system import System
     from irkit.experiments.ranking.searcher import Searcher
     from irkit.formats.topics import read_topics
     from irkit.index.reader import Index

@@ -7,12 +7,12 @@ import csv
 import sys
 from pathlib import Path
 
+from irkit.config.loading import load_config
 from irkit.errors import IrkitError
 from irkit.evaluation.evaluator import Evaluator
-from irkit.experiments.config.loading import load_config
 from irkit.experiments.display.columns import aligned
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.stages.searching import run_systems
+from irkit.experiments.searching import run_systems
 
 ROOT = Path(__file__).resolve().parents[1]
 

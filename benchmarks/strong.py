@@ -16,9 +16,9 @@ import msgspec
 import numpy as np
 
 from benchmarks.measure import table
+from irkit.config.system import System
 from irkit.datasets.collection import Collection, CollectionSettings
 from irkit.evaluation.evaluator import Evaluator
-from irkit.experiments.config.system import System
 from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.topics import read_topics
 from irkit.index.build import build_index

@@ -11,20 +11,20 @@ __version__ = "0.1.0"
 # Imported on first use, so that `irkit --help` does not wait for Numba.
 _HOMES = {
     "Cluster": "irkit.distributed.cluster",
-    "Emphasis": "irkit.expansion.settings",
-    "Expansion": "irkit.expansion.settings",
+    "Emphasis": "irkit.stages.expansion.settings",
+    "Expansion": "irkit.stages.expansion.settings",
     "Index": "irkit.index.reader",
     "IrkitError": "irkit.errors",
-    "Neighbours": "irkit.expansion.settings",
+    "Neighbours": "irkit.stages.expansion.settings",
     "Run": "irkit.formats.runs",
     "Searcher": "irkit.experiments.ranking.searcher",
-    "System": "irkit.experiments.config.system",
+    "System": "irkit.config.system",
     "build_index": "irkit.api",
     "evaluate": "irkit.api",
     "fuse": "irkit.evaluation.fusion",
     "learn": "irkit.api",
     "load_collection": "irkit.api",
-    "roll_back": "irkit.feedback.operation",
+    "roll_back": "irkit.clicks.operation",
 }
 __all__ = [
     "Cluster",
@@ -46,15 +46,15 @@ __all__ = [
 
 if TYPE_CHECKING:
     from irkit.api import build_index, evaluate, learn, load_collection
+    from irkit.clicks.operation import roll_back
+    from irkit.config.system import System
     from irkit.distributed.cluster import Cluster
     from irkit.errors import IrkitError
     from irkit.evaluation.fusion import fuse
-    from irkit.expansion.settings import Emphasis, Expansion, Neighbours
-    from irkit.experiments.config.system import System
     from irkit.experiments.ranking.searcher import Searcher
-    from irkit.feedback.operation import roll_back
     from irkit.formats.runs import Run
     from irkit.index.reader import Index
+    from irkit.stages.expansion.settings import Emphasis, Expansion, Neighbours
 else:
 
     def __getattr__(name: str) -> Any:

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from irkit.clicks.settings import FeedbackSettings
+from irkit.config.marks import is_simulated_log, marked_notes
+from irkit.config.sections import EvaluateSettings
 from irkit.datasets.collection import Collection, CollectionSettings
 from irkit.errors import ConfigError, suggestion
 from irkit.evaluation.measures import DEFAULT_MEASURES
 from irkit.executor import Threads
-from irkit.experiments.config.python_settings import checked
-from irkit.experiments.config.sections import EvaluateSettings
-from irkit.experiments.marks import is_simulated_log, marked_notes
-from irkit.feedback.settings import FeedbackSettings
 from irkit.formats.documents.options import ReadOptions
 from irkit.formats.qrels import read_qrels
 from irkit.index.settings import IndexSettings
+from irkit.settings.python import checked
 
 if TYPE_CHECKING:
+    from irkit.clicks.operation import Update
     from irkit.evaluation.comparison import Comparison
     from irkit.evaluation.evaluator import RunSource
-    from irkit.feedback.operation import Update
     from irkit.formats.documents.batch import DocumentSource
     from irkit.index.reader import Index
 
@@ -104,7 +104,7 @@ def learn(
 
     `settings` are the keys `learner`, `filters`, `debiased` and `sirchmunk` of a config's `feedback`.
     """
-    from irkit.feedback import operation
+    from irkit.clicks import operation
     from irkit.index.reader import Index
 
     feedback = checked(settings, FeedbackSettings, "learn")

@@ -59,11 +59,11 @@ def evaluate(
 
     from msgspec import structs
 
+    from irkit.config.sections import EvaluateSettings
     from irkit.evaluation import regression
     from irkit.evaluation.measures import parse_measures
     from irkit.evaluation.tables import render
-    from irkit.experiments.config.sections import EvaluateSettings
-    from irkit.experiments.stages.comparing import compare, write_page
+    from irkit.experiments.comparing import compare, write_page
     from irkit.formats.qrels import read_qrels
     from irkit.formats.runs import name_runs
 
@@ -105,8 +105,8 @@ def _open(arguments: tuple[str, ...], qrels: Path | None) -> tuple["Experiment |
         raise click.UsageError(f"To evaluate {first}, give --qrels FILE, or a config before it.")
     config, files = configured(first, [*rest, *([f"collection.qrels={qrels.absolute()}"] if qrels else [])])
 
+    from irkit.experiments.comparing import output_runs
     from irkit.experiments.experiment import Experiment
-    from irkit.experiments.stages.comparing import output_runs
 
     experiment = Experiment(config)
     runs: list[Path | str] = [

@@ -10,7 +10,7 @@ import click
 from irkit.cli.options import FILE, NEW_FILE, configured, takes_config
 
 if TYPE_CHECKING:
-    from irkit.experiments.config.sections import Config
+    from irkit.config.sections import Config
 
 ALARM_EXIT = 3
 
@@ -58,10 +58,10 @@ def learn(path: Path, arguments: tuple[str, ...], force: bool) -> None:
     if not logs:
         raise click.UsageError("Name at least one click log.")
 
+    from irkit.clicks import operation
+    from irkit.config.marks import is_simulated_log
+    from irkit.experiments import learning
     from irkit.experiments.experiment import Experiment
-    from irkit.experiments.marks import is_simulated_log
-    from irkit.experiments.stages import learning
-    from irkit.feedback import operation
 
     store, settings = learning.store_path(config), learning.settings_of(config)
     simulated = any(map(is_simulated_log, logs))
@@ -93,7 +93,7 @@ def status(config: "Config", form: str) -> None:
     Example:
       irkit feedback status site.yaml
     """
-    from irkit.experiments.stages import learning
+    from irkit.experiments import learning
 
     figures = learning.status(learning.store_path(config))
     click.echo(json.dumps(figures, indent=2) if form == "json" else learning.status_report(figures))
@@ -117,7 +117,7 @@ def compare(path: Path, arguments: tuple[str, ...], top: int) -> None:
     old, new = _versions(rest, 2)
 
     from irkit.experiments.experiment import Experiment
-    from irkit.experiments.stages.learning import comparison_report
+    from irkit.experiments.learning import comparison_report
 
     with Experiment(config) as experiment:
         click.echo(comparison_report(experiment, old, new, top))
@@ -137,8 +137,8 @@ def rollback(path: Path, arguments: tuple[str, ...]) -> None:
     config, rest = configured(path, arguments)
     (number,) = _versions(rest, 1)
 
-    from irkit.experiments.stages.learning import store_path
-    from irkit.feedback.operation import roll_back
+    from irkit.clicks.operation import roll_back
+    from irkit.experiments.learning import store_path
 
     click.echo(f"Version {roll_back(store_path(config), number)} is live.")
 
@@ -157,8 +157,8 @@ def accept(path: Path, arguments: tuple[str, ...]) -> None:
     config, rest = configured(path, arguments)
     (number,) = _versions(rest, 1)
 
+    from irkit.experiments import learning
     from irkit.experiments.experiment import Experiment
-    from irkit.experiments.stages import learning
 
     with Experiment(config) as experiment:
         click.echo(f"Version {learning.accept(experiment, number)} is live, and its results are recorded.")
@@ -175,8 +175,8 @@ def reset(config: "Config") -> None:
     Example:
       irkit feedback reset site.yaml
     """
-    from irkit.experiments.stages.learning import store_path
-    from irkit.feedback import operation
+    from irkit.clicks import operation
+    from irkit.experiments.learning import store_path
 
     click.echo(f"Version {operation.reset(store_path(config)).number}, the static ranking, is live.")
 
@@ -196,9 +196,9 @@ def seed(path: Path, arguments: tuple[str, ...]) -> None:
     if len(rest) != 1:
         raise click.UsageError("Name one file of seed weights.")
 
+    from irkit.clicks import operation
+    from irkit.experiments import learning
     from irkit.experiments.experiment import Experiment
-    from irkit.experiments.stages import learning
-    from irkit.feedback import operation
 
     store = learning.store_path(config)
     with Experiment(config) as experiment:
@@ -219,8 +219,8 @@ def prune(config: "Config", keep: int) -> None:
     Example:
       irkit feedback prune site.yaml --keep 14
     """
-    from irkit.experiments.stages.learning import store_path
-    from irkit.feedback.store import WeightStore
+    from irkit.clicks.store import WeightStore
+    from irkit.experiments.learning import store_path
 
     with WeightStore(store_path(config), write=True) as store:
         count = store.prune(keep)
@@ -265,7 +265,7 @@ def export_qrels(config: "Config", output: Path | None) -> None:
     Example:
       irkit feedback export-qrels site.yaml -o judged
     """
-    from irkit.experiments.stages.learning import export_judgments, store_path
+    from irkit.experiments.learning import export_judgments, store_path
 
     folder = output or Path(config.output, "clicks")
     topics, judgments = export_judgments(store_path(config), folder)

@@ -22,8 +22,8 @@ def fuse(
       irkit fuse bm25.run neural.run -o fused.run
       irkit fuse bm25.run neural.run --method combsum -w 0.3 -w 0.7
     """
+    from irkit.config.marks import derived_tag
     from irkit.evaluation import fusion
-    from irkit.experiments.marks import derived_tag
     from irkit.formats.runs import format_run, run_name, write_run
 
     fused = fusion.fuse(runs, method, weights=weights or None, k=k, depth=depth)

@@ -25,7 +25,7 @@ def init(
       irkit init scifact --dataset beir/scifact/test
       irkit init mine --documents docs.csv --topics topics.csv --qrels qrels.txt
     """
-    from irkit.experiments.config.starter import write_starter
+    from irkit.config.starter import write_starter
 
     config = write_starter(folder, dataset, documents, topics, qrels)
     click.echo(f"Wrote {config}. Next: irkit run {shlex.quote(str(config))}")

@@ -34,7 +34,7 @@ def inspect(
       irkit inspect demo.yaml --term running
       irkit inspect indexes/demo --check
     """
-    from irkit.experiments.config.loading import load_config
+    from irkit.config.loading import load_config
 
     if source.is_dir() and overrides:
         raise click.UsageError("KEY=VALUE arguments change a config, and this is a folder.")

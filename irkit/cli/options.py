@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from irkit.experiments.config.sections import Config
+    from irkit.config.sections import Config
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -36,7 +36,7 @@ def takes_config(command: Callable[..., None]) -> Callable[..., None]:
     @click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
     @functools.wraps(command)
     def with_config(config: Path, overrides: Sequence[str], **options: Any) -> None:
-        from irkit.experiments.config.loading import load_config
+        from irkit.config.loading import load_config
 
         command(config=load_config(config, overrides), **options)
 
@@ -61,7 +61,7 @@ def takes_experiment(command: Callable[..., None]) -> Callable[..., None]:
 
 def configured(path: Path | str, arguments: Sequence[str]) -> tuple["Config", list[str]]:
     """The config with the KEY=VALUE arguments applied, and the other arguments, which name files."""
-    from irkit.experiments.config.loading import load_config
+    from irkit.config.loading import load_config
 
     overrides = [text for text in arguments if re.match(r"\w[^/=]*=", text) and not os.path.exists(text)]
     return load_config(path, overrides), [text for text in arguments if text not in overrides]

@@ -49,7 +49,7 @@ def rm3(
         click.echo(ranking_text(experiment, next(iter(systems.values())), query, top, extents=False))
         return
     from irkit.experiments.display.drift import drift_report
-    from irkit.experiments.stages.searching import run_systems, with_true_feedback
+    from irkit.experiments.searching import run_systems, with_true_feedback
 
     reported = systems if drift and experiment.judgments else {}
     if judge:

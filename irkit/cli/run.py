@@ -23,7 +23,7 @@ def run(experiment: "Experiment", force: bool, table_format: str) -> None:
       irkit run demo.yaml systems.ql.mu=500
     """
     from irkit.evaluation.tables import render
-    from irkit.experiments.stages.workflow import run_experiment
+    from irkit.experiments.workflow import run_experiment
 
     summaries, evaluated = run_experiment(experiment, reuse=not force)
     for summary in summaries:

@@ -13,7 +13,7 @@ def schema() -> None:
     """
     import msgspec
 
-    from irkit.experiments.config.sections import Config
+    from irkit.config.sections import Config
 
     document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Config)}
     click.echo(msgspec.json.format(msgspec.json.encode(document)).decode())

@@ -30,7 +30,7 @@ def search(
     config = experiment.config
     systems = {name: config.system(name) for name in names} or config.systems
     if query is None:
-        from irkit.experiments.stages.searching import run_systems
+        from irkit.experiments.searching import run_systems
 
         run_systems(experiment, systems, extents=extents)
         return

@@ -19,6 +19,6 @@ def simulate_feedback(experiment: "Experiment") -> None:
     Example:
       irkit simulate-feedback demo.yaml simulation.days=14
     """
-    from irkit.experiments.stages.workflow import simulate
+    from irkit.experiments.workflow import simulate
 
     click.echo(simulate(experiment).rstrip())

@@ -24,6 +24,6 @@ def tune(experiment: "Experiment", names: tuple[str, ...]) -> None:
     """
     grids = experiment.config.grids(names)
 
-    from irkit.experiments.stages.tuning import tune_systems
+    from irkit.experiments.tuning import tune_systems
 
     click.echo("\n\n".join(tune_systems(experiment, grids)))

@@ -66,7 +66,7 @@ class Collection:
             from irkit.formats.documents.source import FileSource
 
             return FileSource(settings.documents, **settings.read_options()._asdict())
-        from irkit.datasets.catalogue import DatasetSource
+        from irkit.datasets.ir_datasets import DatasetSource
 
         return DatasetSource(self._dataset("documents"), settings.read_options())
 
@@ -93,7 +93,7 @@ class Collection:
                 encode_ids=settings.encode_ids,
             )
         else:
-            from irkit.datasets.catalogue import dataset_topics
+            from irkit.datasets.ir_datasets import dataset_topics
 
             topics = dataset_topics(self._dataset("topics"), settings.topic_fields, settings.encode_ids)
         try:
@@ -124,7 +124,7 @@ class Collection:
         if settings.qrels:
             qrels = read_qrels(settings.qrels, encoding=settings.encoding, encode_ids=settings.encode_ids)
         elif self._dataset_has("qrels"):
-            from irkit.datasets.catalogue import dataset_qrels
+            from irkit.datasets.ir_datasets import dataset_qrels
 
             qrels = dataset_qrels(self._dataset("qrels"), settings.encode_ids)
             if settings.dataset == "cranfield" and not settings.grades:
@@ -148,7 +148,7 @@ class Collection:
     def _dataset_has(self, kind: str) -> bool:
         if not self.settings.dataset:
             return False
-        from irkit.datasets.catalogue import has
+        from irkit.datasets.ir_datasets import has
 
         return has(self.settings.dataset, kind)
 

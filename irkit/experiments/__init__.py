@@ -1,1 +1,1 @@
-"""Configs and the stages that they drive."""
+"""What the commands do."""

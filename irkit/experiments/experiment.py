@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from irkit.config.sections import Config
+from irkit.config.system import System
 from irkit.datasets.collection import Collection
 from irkit.errors import ConfigError, CorruptionError, InputError, StorageError
 from irkit.executor import Executor, Threads, interruptible
-from irkit.experiments.config.sections import Config
-from irkit.experiments.config.system import System
 from irkit.experiments.display.progress import progress
 from irkit.formats.qrels import Qrels
 from irkit.index.settings import IndexSettings

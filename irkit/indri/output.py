@@ -12,7 +12,7 @@ from irkit.search.hits import Hits
 _FIRST_SCOPE = re.compile(rf'([^("\[]*+)(\[(?!\s*{RM3_SCOPE})[^\]]*+\])')
 
 
-class Layout(NamedTuple):
+class OutputOptions(NamedTuple):
     trec_format: bool
     run_id: str
     print_query: bool
@@ -23,7 +23,7 @@ def comment(label: str, text: str) -> str:
     return f"# {label}: {' '.join(text.splitlines())}\n"
 
 
-def result_lines(number: str, hits: Hits, engine: Engine, layout: Layout) -> str:
+def result_lines(number: str, hits: Hits, engine: Engine, layout: OutputOptions) -> str:
     ids, scores = engine.index.ids(hits.docs).to_list(), hits.scores.tolist()
     lines: Iterable[str]
     if layout.trec_format:

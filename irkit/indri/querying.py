@@ -13,9 +13,9 @@ from irkit.experiments.ranking.pipeline import Pipeline, Request
 from irkit.formats.parameters import Parameter, numbered_queries
 from irkit.index.reader import Index
 from irkit.indri.options import check_names, flag, index_path, stopper_words
-from irkit.indri.output import Layout, comment, expanded_query, result_lines
+from irkit.indri.output import OutputOptions, comment, expanded_query, result_lines
 from irkit.indri.system import system_of
-from irkit.query.binding import Schema, read_query
+from irkit.query.binding import BindingRules, read_query
 from irkit.query.plain import plain_query
 from irkit.query.tree import Belief, Leaf, Operator, Stopword, Term, Wildcard
 from irkit.query.walking import nodes_of
@@ -75,10 +75,12 @@ class _Runner:
         run_id = parameters.value("runID", "indri")
         if len(run_id.split()) != 1:
             raise parameters.all("runID")[0].invalid("one word")
-        self._layout = Layout(flag(parameters, "trecFormat"), run_id, flag(parameters, "printQuery"))
+        self._layout = OutputOptions(flag(parameters, "trecFormat"), run_id, flag(parameters, "printQuery"))
         self._index = index = Index(index_path(parameters))
         stopwords = frozenset(map(index.analyzer.fold, stopper_words(parameters)))
-        self._schema = Schema(index.analyzer, index.fields, tuple(index.manifest.priors), False, stopwords)
+        self._schema = BindingRules(
+            index.analyzer, index.fields, tuple(index.manifest.priors), False, stopwords
+        )
         self._engine = Engine(index, like_indri=True)
         self._pipeline = Pipeline(self._engine, self._system, stopwords)
 
@@ -150,7 +152,7 @@ class _Runner:
                     f"'{prefix}*' matches {terms:,} terms, and maxWildcardTerms is {self._wildcard_terms}. "
                     "Raise that, or give more of the word."
                 )
-        check_query(tree, self._index, self._engine.scorer(self._pipeline.system))
+        check_query(tree, self._index, self._engine.scorer(self._pipeline.model))
         return self._pipeline.resolve(tree)
 
     def _documents(self, query: Parameter, name: str) -> Ints | None:

@@ -4,12 +4,12 @@ import logging
 
 import msgspec
 
+from irkit.config.system import System
 from irkit.errors import ConfigError, suggestion
-from irkit.expansion.settings import Expansion
-from irkit.experiments.config.system import System
 from irkit.formats.parameters import Parameter
 from irkit.indri.options import flag, number, to_float
 from irkit.scoring.rules import KEYS, METHODS, parse_rule
+from irkit.stages.expansion.settings import Expansion
 
 log = logging.getLogger(__name__)
 

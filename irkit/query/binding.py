@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 FieldKind: TypeAlias = Literal["text", "number", "date"]
 
 
-class Schema(Struct, frozen=True):
+class BindingRules(Struct, frozen=True):
     analyzer: Analyzer
     fields: Mapping[str, FieldKind] = {}
     priors: Collection[str] = ()
@@ -47,18 +47,18 @@ class Schema(Struct, frozen=True):
     stopwords: frozenset[str] = frozenset()  # in lower case; stopped in queries as well as the index's own
 
 
-def bind(tree: Belief, schema: Schema) -> Belief:
+def bind(tree: Belief, schema: BindingRules) -> Belief:
     return _Binder(schema, Scanner("")).belief(tree, 0)
 
 
-def read_query(text: str, schema: Schema) -> Belief:
+def read_query(text: str, schema: BindingRules) -> Belief:
     """Parse and bind, pointing at the place of an unknown name too."""
     scanner = Scanner(text)
     return _Binder(schema, scanner).belief(parse_query(scanner), 0)
 
 
 class _Binder:
-    def __init__(self, schema: Schema, source: Scanner) -> None:
+    def __init__(self, schema: BindingRules, source: Scanner) -> None:
         self._schema, self._source = schema, source
         self._analyzer = schema.analyzer
         self._terms = 0

@@ -1,6 +1,5 @@
-"""Every scoring model, written once: its parameters, its set-up for a leaf, and its formula.
+"""The arithmetic of the built-in models, written once. `models.py` sets a formula up for each leaf.
 
-To add one, register its set-up with `@model`. If its shape is new, give it a branch in `score` too.
 `compiled.py` turns the functions marked `@arithmetic` into the kernels that top-k search, the inference
 network and `explain` all call. Parameters are data, so changing them compiles nothing.
 """
@@ -9,14 +8,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from irkit.scoring.rules import Rule
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A shape below zero is a log-probability. Any other must score zero where the leaf does not match.
 DIRICHLET, JELINEK_MERCER, TWO_STAGE = -1.0, -2.0, -3.0
 SATURATION, LUCENE_SATURATION, LUCENE_DIRICHLET = 0.0, 1.0, 2.0
-_METHODS = {"dirichlet": DIRICHLET, "jm": JELINEK_MERCER, "two-stage": TWO_STAGE}
 
 
 class Background(NamedTuple):
@@ -50,91 +46,13 @@ class Observed(NamedTuple):
     document_length: float
 
 
-class Model(NamedTuple):
-    defaults: dict[str, Any]  # of the parameters that it takes
-    set_up: Callable[[Any, Rule, Background], Formula]  # given the system, and the leaf's smoothing rule
-
-
-MODELS: dict[str, Model] = {}
 ARITHMETIC: list[Callable[..., Any]] = []
 
 
-def model(name: str, **defaults: Any) -> Callable[[Function], Function]:
-    def register(set_up: Function) -> Function:
-        MODELS[name] = Model(defaults, set_up)
-        return set_up
-
-    return register
-
-
 def arithmetic(function: Function) -> Function:
-    """Marks a function for compiling. Doing that here would make every config check import Numba."""
+    """Mark a function for compiling. Compiling it here would make every config check import Numba."""
     ARITHMETIC.append(function)
     return function
-
-
-def _saturating(system: Any, leaf: Background, idf: float) -> Formula:
-    k1, b = system.k1, system.b
-    return Formula(SATURATION, idf, k1 * (1 - b), k1 * b * leaf.documents / max(leaf.length, 1))
-
-
-@model("bm25", k1=0.9, b=0.4, field_weights={})
-def _bm25(system: Any, rule: Rule, leaf: Background) -> Formula:
-    n, df = leaf.documents, leaf.documents_matched
-    return _saturating(system, leaf, math.log(1 + (n - df + 0.5) / (df + 0.5)))
-
-
-@model("tfidf", k1=1.2, b=0.75)
-def _tfidf(system: Any, rule: Rule, leaf: Background) -> Formula:
-    return _saturating(
-        system, leaf, system.k1 * math.log2(1 + leaf.documents / max(leaf.documents_matched, 1))
-    )
-
-
-_INDRI: dict[str, Any] = {"rules": (), "single_background": False, "field_weights": {}}
-
-
-@model("two-stage", mu=2500.0, lambda_=0.4, **_INDRI)
-@model("jm", lambda_=0.4, **_INDRI)
-@model("dirichlet", mu=2500.0, **_INDRI)
-def _language_model(system: Any, rule: Rule, leaf: Background) -> Formula:
-    p = (leaf.occurrences or 0.5) / max(leaf.length, 1)
-    return Formula(
-        _METHODS[rule.method], p, rule.mu, 0.0, rule.lambda_, rule.document_mu, rule.document_lambda
-    )
-
-
-@model("lucene-bm25", k1=0.9, b=0.4)
-def _lucene_bm25(system: Any, rule: Rule, leaf: Background) -> Formula:
-    indexed = leaf._replace(documents=leaf.documents - leaf.empty_documents)
-    return _bm25(system, rule, indexed)._replace(shape=LUCENE_SATURATION)
-
-
-@model("lucene-dirichlet", mu=1000.0)
-def _lucene_dirichlet(system: Any, rule: Rule, leaf: Background) -> Formula:
-    return Formula(LUCENE_DIRICHLET, (leaf.occurrences + 1) / (leaf.length + 1), system.mu)
-
-
-@model("indri-okapi", k1=1.2, b=0.75, k3=7.0)
-def _indri_okapi(system: Any, rule: Rule, leaf: Background) -> Formula:
-    n, df = leaf.documents, leaf.documents_matched
-    return _saturating(system, leaf, (system.k1 + 1) * math.log((n - df + 0.5) / (df + 0.5)))
-
-
-@model("indri-tfidf", k1=1.2, b=0.75)
-def _indri_tfidf(system: Any, rule: Rule, leaf: Background) -> Formula:
-    idf = math.log((leaf.documents + 1) / (leaf.documents_matched + 0.5))
-    return _saturating(system, leaf, system.k1 * idf**2)
-
-
-@model("sirchmunk", field_weights={}, half_life=None, signals={})
-def _sirchmunk(system: Any, rule: Rule, leaf: Background) -> Formula:
-    """Its penalty for unmatched terms is no sum over leaves, so `feedback.sirchmunk` does its ranking."""
-    return Formula(SATURATION, sirchmunk_idf(leaf.documents, leaf.documents_matched))
-
-
-def sirchmunk_idf(documents: int, matched: int) -> float:
-    return math.log((documents + 1) / (matched + 1)) + 1
 
 
 @arithmetic

@@ -6,41 +6,41 @@ from irkit.errors import ConfigError, suggestion
 from irkit.index.reader import Index
 from irkit.query.tree import Belief, Expand, Filter, Leaf, Match, Operator, Stopword, Synonym, Term, Window
 from irkit.scoring.estimation import leave_one_out_mu
-from irkit.scoring.formulas import MODELS, Background, Formula, splits_into_gain
+from irkit.scoring.formulas import Background, Formula, splits_into_gain
+from irkit.scoring.models import IndriBaseline, Model
 from irkit.scoring.rules import Rule, parse_rule
-from irkit.scoring.settings import Scoring
-
-_TFIDF_QUERY_SATURATION = 1000.0
 
 
 class Scorer:
-    def __init__(self, index: Index, scoring: Scoring) -> None:
-        scoring = scoring.resolved()
-        if scoring.mu == "auto":
-            scoring = structs.replace(scoring, mu=leave_one_out_mu(index))
-        self.settings, self._set_up = scoring, MODELS[scoring.model or "bm25"].set_up
-        self.is_language_model = scoring.is_language_model
-        self.field_weights, self.weighs_rest = _field_weights(index, scoring.field_weights or {})
+    def __init__(self, index: Index, model: Model) -> None:
+        self.model, self.is_language_model = model, model.is_language_model
+        self.field_weights, self.weighs_rest = _field_weights(index, getattr(model, "field_weights", {}))
         self.pools_fields = bool(self.field_weights) and not self.is_language_model  # BM25F
+        self.k1, self.b = getattr(model, "k1", 0.0), getattr(model, "b", 0.0)
+        self.single_background = getattr(model, "single_background", False)
 
-        method = scoring.model if scoring.model and self.is_language_model else "dirichlet"
-        default = Rule(method, float(scoring.mu or 0), scoring.lambda_ or 0.0)
-        self._rules = [*map(parse_rule, reversed(scoring.rules or ())), default]
+        mu = getattr(model, "mu", 0.0)
+        default = Rule(
+            model.name if self.is_language_model else "dirichlet",
+            leave_one_out_mu(index) if mu == "auto" else float(mu),
+            getattr(model, "lambda_", 0.0),
+        )
+        self._rules = [*map(parse_rule, reversed(getattr(model, "rules", ()))), default]
         self.absent_leaf = self._shared_formula()
 
     def formula(self, match: Match, context: tuple[str, ...], leaf: Background) -> Formula:
         rule = self._rule(context, _operator_class(match)) if len(self._rules) > 1 else self._rules[0]
-        formula = self._set_up(self.settings, rule, leaf)
+        formula = self.model.formula(rule, leaf)
         if self.pools_fields and not context:  # each field's count is already normalised by its length
-            return formula._replace(prior_count=self.settings.k1 or 0.0, per_length=0.0)
+            return formula._replace(prior_count=self.k1, per_length=0.0)
         return formula
 
     def rewrite(self, tree: Belief) -> Belief:
         """The parts of a model that are a matter of the tree's shape and weights."""
         if self.field_weights and self.is_language_model:
             return self._mixture(tree)
-        if self.settings.model in ("indri-okapi", "indri-tfidf") and isinstance(tree, Operator):
-            return structs.replace(tree, weights=tuple(map(self._query_weight, tree.weights)))
+        if isinstance(self.model, IndriBaseline) and isinstance(tree, Operator):
+            return structs.replace(tree, weights=tuple(map(self.model.query_weight, tree.weights)))
         return tree
 
     def _rule(self, context: tuple[str, ...], operator: str | None) -> Rule:
@@ -49,14 +49,8 @@ class Scorer:
     def _shared_formula(self) -> Formula | None:
         """The formula of all leaves without a context, at rarity 1, if they share one that top-k can use."""
         rules = {self._rule((), operator)._replace(operator=None) for operator in ("term", "window", None)}
-        formula = self._set_up(self.settings, rules.pop(), Background(1, 1, 1, 1, 0))
+        formula = self.model.formula(rules.pop(), Background(1, 1, 1, 1, 0))
         return formula if not rules and splits_into_gain(formula) else None
-
-    def _query_weight(self, count: float) -> float:
-        if self.settings.model == "indri-tfidf":
-            return _TFIDF_QUERY_SATURATION * count / (_TFIDF_QUERY_SATURATION + abs(count))
-        k3 = self.settings.k3 or 0.0
-        return count and (k3 + 1) * count / (k3 + abs(count))
 
     def _mixture(self, tree: Belief) -> Belief:
         match tree:

@@ -18,7 +18,7 @@ def check_query(tree: Belief, index: Index, scorer: Scorer) -> None:
             completions(index, node.prefix)
         elif isinstance(node, Operator) and node.kind == "not" and not scorer.is_language_model:
             raise QueryError(
-                f"#not works on probabilities, which {scorer.settings.model} does not give. "
+                f"#not works on probabilities, which {scorer.model.name} does not give. "
                 "Use a language model such as dirichlet, or leave documents out with #filrej."
             )
 

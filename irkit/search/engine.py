@@ -7,18 +7,19 @@ import msgspec
 import numpy as np
 
 from irkit.index.reader import Index
+from irkit.query.plain import plain_query
 from irkit.query.tree import Belief, Leaf, Match, Operator
 from irkit.query.walking import nodes_of
+from irkit.scoring.models import Model
 from irkit.scoring.scorer import Scorer
-from irkit.scoring.settings import Scoring
 from irkit.search.collection import Collection
-from irkit.search.hits import Hits, best_of
+from irkit.search.hits import NO_HITS, Hits, best_of
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import prepare
 from irkit.search.inference.pruning import promising
 from irkit.search.matching.lists import NO_NUMBERS, Counts
-from irkit.search.sums.planner import SumRanker, flatten
-from irkit.search.sums.store import GainStore
+from irkit.search.topk.planner import SumRanker, flatten
+from irkit.search.topk.store import GainStore
 from irkit.storage.arrays import Array, Floats, UInts
 
 _REMEMBERED_MODELS = 16
@@ -37,10 +38,10 @@ class Engine:
         self.tie_ranks = NO_NUMBERS if like_indri else index.id_ranks
         self._one_per_document = not like_indri
         self._store = GainStore(self.collection)
-        self._models: dict[bytes, _Model] = {}
+        self._models: dict[tuple[type, bytes], _Model] = {}
 
-    def rank(self, trees: Sequence[Belief], scoring: Scoring, depth: int) -> list[Hits]:
-        scorer, sums = self._model(scoring)
+    def rank(self, trees: Sequence[Belief], model: Model, depth: int) -> list[Hits]:
+        scorer, sums = self._model(model)
         trees = [scorer.rewrite(tree) for tree in trees]
         flat = [flatten(tree) if sums else None for tree in trees]
         general = [tree for tree, leaves in zip(trees, flat, strict=True) if not leaves]
@@ -54,18 +55,24 @@ class Engine:
             for tree, leaves in zip(trees, flat, strict=True)
         ]
 
-    def rank_among(self, tree: Belief, scoring: Scoring, docs: Array, depth: int) -> Hits:
+    def rank_texts(self, texts: Sequence[str], model: Model, depth: int) -> list[Hits]:
+        """Rank plain topics, to the last bit as `rank` does their `plain_query` trees."""
+        analysed = [self.index.analyzer.terms(text) for text in texts]
+        ranked = iter(self.rank([plain_query(terms) for terms in analysed if terms], model, depth))
+        return [next(ranked) if terms else NO_HITS for terms in analysed]
+
+    def rank_among(self, tree: Belief, model: Model, docs: Array, depth: int) -> Hits:
         """Rank exactly these documents, matching or not. Only a filter leaves one out."""
-        scorer, sums = self._model(scoring)
+        scorer, sums = self._model(model)
         tree, docs = scorer.rewrite(tree), np.unique(docs).astype(np.uint32)
         if sums and (leaves := flatten(tree)):
             return self.best([Hits(docs, sums.score(leaves, docs))], depth)
         return self._infer(tree, scorer, depth, docs)
 
-    def score(self, tree: Belief, scoring: Scoring, docs: Array) -> Floats:
+    def score(self, tree: Belief, model: Model, docs: Array) -> Floats:
         """Each document's best score, or minus infinity where a filter forbids it."""
         distinct, places = np.unique(docs, return_inverse=True)
-        hits = self.rank_among(tree, scoring, distinct, 2**62)
+        hits = self.rank_among(tree, model, distinct, 2**62)
         scores = np.full(len(distinct), -np.inf)
         np.maximum.at(scores, distinct.searchsorted(hits.docs), hits.scores)
         return scores[places]
@@ -84,19 +91,18 @@ class Engine:
         parts = [matcher.counts(match) for matcher in self.collection.matchers]
         return parts[0] if len(parts) == 1 else Counts._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def scorer(self, scoring: Scoring) -> Scorer:
-        return self._model(scoring).scorer
+    def scorer(self, model: Model) -> Scorer:
+        return self._model(model).scorer
 
-    def _model(self, scoring: Scoring) -> _Model:
-        settings = {name: getattr(scoring, name) for name in Scoring.__struct_fields__}
-        key = msgspec.json.encode(settings)
-        if (model := self._models.get(key)) is None:
-            scorer = Scorer(self.index, Scoring(**settings))
+    def _model(self, model: Model) -> _Model:
+        key = type(model), msgspec.json.encode(model)
+        if (bound := self._models.get(key)) is None:
+            scorer = Scorer(self.index, model)
             sums = scorer.absent_leaf and SumRanker(self.collection, self._store, scorer, scorer.absent_leaf)
             if len(self._models) >= _REMEMBERED_MODELS:
                 self._models = {}
-            model = self._models.setdefault(key, _Model(scorer, sums))
-        return model
+            bound = self._models.setdefault(key, _Model(scorer, sums))
+        return bound
 
     def _infer(self, tree: Belief, scorer: Scorer, depth: int, among: Array | None) -> Hits:
         root = prepare(tree, self.collection, scorer)

@@ -9,7 +9,7 @@ import numpy as np
 from irkit.query.printer import to_text
 from irkit.query.tree import Belief, Filter, Leaf, Operator, Passages, Prior
 from irkit.scoring.formulas import is_saturation
-from irkit.scoring.settings import Scoring
+from irkit.scoring.models import Model
 from irkit.search.engine import Engine
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import Node, ScoredLeaf, prepare
@@ -36,8 +36,8 @@ class Explanation(NamedTuple):
         return "\n".join(self.lines())
 
 
-def explain(engine: Engine, tree: Belief, scoring: Scoring, doc: int) -> Explanation:
-    scorer, collection = engine.scorer(scoring), engine.collection
+def explain(engine: Engine, tree: Belief, model: Model, doc: int) -> Explanation:
+    scorer, collection = engine.scorer(model), engine.collection
     matcher = next(matcher for matcher in collection.matchers if doc < matcher.shard.end)
     network = Network(collection, matcher, scorer)
     document = next(network.documents(np.array([doc], np.uint32), scoped=True))

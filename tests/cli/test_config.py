@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from irkit.config.loading import load_config
 from irkit.errors import ConfigError
-from irkit.experiments.config.loading import load_config
 from tests.cli.conftest import invoke, write
 
 ROOT = Path(__file__).resolve().parents[2]

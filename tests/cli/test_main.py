@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import irkit
 from irkit.cli.main import COMMANDS, main
-from irkit.experiments.stages import searching
+from irkit.experiments import searching
 from tests.cli.conftest import invoke, means, write, write_collection
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from irkit.experiments.config.loading import load_config
+from irkit.config.loading import load_config
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.stages.searching import run_systems
+from irkit.experiments.searching import run_systems
 from tests.cli.conftest import invoke, means, rankings, write, write_collection
 
 FIVE = {

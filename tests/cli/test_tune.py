@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from irkit.experiments.config.loading import load_config
+from irkit.config.loading import load_config
 from tests.cli.conftest import invoke, means, rankings, write
 
 GRID = "tune.grids.bm25={k1: [0.1, 3], b: {from: 0, to: 1, step: 1}}"

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from irkit.analysis.settings import AnalyzerOptions
+from irkit.config.system import Expansion, Neighbours, System
 from irkit.executor import Threads
-from irkit.experiments.config.system import Expansion, Neighbours, System
 from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import FileSource
 from irkit.formats.runs import format_run
@@ -15,7 +15,7 @@ from irkit.index.build import build_index
 from irkit.index.priors import add_prior
 from irkit.index.reader import Index
 from irkit.index.settings import IndexSettings
-from irkit.scoring.formulas import MODELS
+from irkit.scoring.models import MODELS
 from tests.faults.processes import irkit
 from tests.faults.samples import TOPICS, snapshot, use_part_size, write_config
 from tests.oracle import generator

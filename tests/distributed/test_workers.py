@@ -15,9 +15,9 @@ import pyarrow.parquet
 import pytest
 
 import irkit as package
+from irkit.config.system import System
 from irkit.distributed import cluster as clustering
 from irkit.errors import ClusterError, InputError, QueryError
-from irkit.experiments.config.system import System
 from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import FileSource, MemorySource
 from irkit.formats.runs import Run
@@ -122,7 +122,7 @@ def test_what_only_the_client_can_read_is_sent_on(kind, cluster, first, folder, 
 
 
 def test_workers_keep_the_clients_version_of_learnt_weights(cluster, first, folder, tmp_path):
-    from irkit.feedback.store import Version, WeightStore
+    from irkit.clicks.store import Version, WeightStore
 
     def publish(number):
         with WeightStore(tmp_path / "weights.db", create=True) as store:

@@ -1,10 +1,10 @@
 import msgspec
 
-from irkit.experiments.config.system import System
+from irkit.config.system import System
 from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.runs import format_run
 from irkit.query.printer import to_text
-from irkit.search.sums.planner import flatten
+from irkit.search.topk.planner import flatten
 
 
 def searcher_for(index, *, structured=False, threads=1, **settings):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from irkit.config.system import System
 from irkit.errors import ConfigError
-from irkit.expansion.settings import Expansion
-from irkit.experiments.config.system import System
+from irkit.stages.expansion.settings import Expansion
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from irkit.experiments.config.system import System
+from irkit.config.system import System
 from irkit.experiments.ranking.pipeline import Pipeline, Request
 from irkit.query.printer import to_text
 from irkit.query.tree import InField, Term, Window

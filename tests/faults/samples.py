@@ -3,8 +3,8 @@
 import json
 import random
 
+from irkit.config.system import Expansion, System
 from irkit.executor import Threads
-from irkit.experiments.config.system import Expansion, System
 from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import FileSource
 from irkit.formats.runs import format_run

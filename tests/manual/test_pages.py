@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import irkit
+from irkit.config.sections import MAX_DEPTH
 from irkit.evaluation.measures import MAX_CUTOFF
 from irkit.evaluation.report import MAX_RESULTS
-from irkit.experiments.config.sections import MAX_DEPTH
 from irkit.index.build import MAX_DOCUMENTS
 from irkit.search.inference.regions import MAX_REGIONS
 from tests.cli.conftest import invoke, means, rankings, write

@@ -8,7 +8,7 @@ import pytest
 
 from irkit.analysis.analyzer import Analyzer
 from irkit.analysis.settings import resolve_analyzer
-from irkit.query.binding import Schema, read_query
+from irkit.query.binding import BindingRules, read_query
 from tests.oracle.documents import read_trectext
 from tests.oracle.evaluator import Oracle
 
@@ -40,7 +40,7 @@ def rank_case(folder, case):
     """The oracle's complete ranking for a case without feedback."""
     analyzer, oracle = reference_oracle(folder, case["index"])
     params = case["params"]
-    schema = Schema(analyzer, FIELDS, ["recency"], False, frozenset(params.get("stopper", ())))
+    schema = BindingRules(analyzer, FIELDS, ["recency"], False, frozenset(params.get("stopper", ())))
     if "baseline" in params:
         results = oracle.rank_baseline(analyzer.terms(case["query"]), params["baseline"])
     else:

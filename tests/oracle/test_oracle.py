@@ -7,7 +7,7 @@ import pytest
 
 from irkit.analysis.analyzer import Analyzer
 from irkit.analysis.settings import resolve_analyzer
-from irkit.query.binding import Schema, read_query
+from irkit.query.binding import BindingRules, read_query
 from irkit.query.tree import Leaf, Term
 from tests.oracle import generator, reference
 from tests.oracle.documents import Document, read_trectext
@@ -47,7 +47,7 @@ def test_agrees_with_indri(shared, index):
     ],
 )
 def test_counts(query, text, expected):
-    leaf = read_query(query, Schema(Analyzer(resolve_analyzer("indri"))))
+    leaf = read_query(query, BindingRules(Analyzer(resolve_analyzer("indri"))))
     assert count(find(leaf.match, Document("d", text.split()))) == expected
 
 
@@ -61,7 +61,7 @@ def test_most_random_queries_find_something_and_none_scores_nan():
     analyzer = Analyzer(resolve_analyzer(generator.ANALYZER))
     documents = read_trectext(generator.random_corpus(0), analyzer, generator.FIELDS)
     oracle = Oracle(documents, {generator.PRIOR: generator.random_prior(0)})
-    schema, rng = Schema(analyzer, generator.FIELDS, [generator.PRIOR]), random.Random(0)
+    schema, rng = BindingRules(analyzer, generator.FIELDS, [generator.PRIOR]), random.Random(0)
     rankings = [
         oracle.rank(read_query(generator.random_query(rng), schema), generator.random_rules(rng))
         for _ in range(200)

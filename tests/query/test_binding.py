@@ -9,14 +9,14 @@ from msgspec import structs
 from irkit.analysis.analyzer import Analyzer
 from irkit.analysis.settings import resolve_analyzer
 from irkit.errors import QueryError
-from irkit.query.binding import Schema, bind, read_query
+from irkit.query.binding import BindingRules, bind, read_query
 from irkit.query.parser import parse
 from irkit.query.printer import to_text
 from tests.oracle import generator
 
 FIELDS = generator.FIELDS | {"site": "text", "list price": "number"}
-ENGLISH = Schema(Analyzer(resolve_analyzer("english")), FIELDS, [generator.PRIOR])
-INDRI = Schema(Analyzer(resolve_analyzer(generator.ANALYZER)), FIELDS, [generator.PRIOR], strict=False)
+ENGLISH = BindingRules(Analyzer(resolve_analyzer("english")), FIELDS, [generator.PRIOR])
+INDRI = BindingRules(Analyzer(resolve_analyzer(generator.ANALYZER)), FIELDS, [generator.PRIOR], strict=False)
 
 
 @pytest.mark.parametrize(

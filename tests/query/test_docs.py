@@ -9,8 +9,8 @@ import yaml
 
 from irkit.analysis.analyzer import Analyzer
 from irkit.analysis.settings import resolve_analyzer
+from irkit.config.system import System
 from irkit.errors import QueryError
-from irkit.experiments.config.system import System
 from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import MemorySource
 from irkit.index.build import build_index

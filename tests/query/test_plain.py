@@ -4,11 +4,11 @@ from irkit.analysis.analyzer import Analyzer
 from irkit.analysis.settings import resolve_analyzer
 from irkit.errors import QueryError
 from irkit.query import limits
-from irkit.query.binding import Schema, read_query
+from irkit.query.binding import BindingRules, read_query
 from irkit.query.plain import plain_query
 from irkit.query.printer import to_text
 
-SCHEMA = Schema(Analyzer(resolve_analyzer("indri")))
+SCHEMA = BindingRules(Analyzer(resolve_analyzer("indri")))
 
 
 def assert_same(tree, query):

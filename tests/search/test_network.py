@@ -12,8 +12,10 @@ from irkit.index.build import build_index
 from irkit.index.priors import add_prior
 from irkit.index.reader import Index
 from irkit.index.settings import IndexSettings
-from irkit.query.binding import Schema, read_query
-from irkit.scoring.settings import Scoring
+from irkit.query.binding import BindingRules, read_query
+from irkit.scoring.models import (
+    Dirichlet,
+)
 from irkit.search.engine import Engine
 from irkit.search.explanation import explain
 from tests.oracle import generator
@@ -42,10 +44,10 @@ class World:
 
     def cases(self, count):
         rng = random.Random(self.seed)
-        schema = Schema(self.index.analyzer, generator.FIELDS, [generator.PRIOR])
+        schema = BindingRules(self.index.analyzer, generator.FIELDS, [generator.PRIOR])
         for _ in range(count):
             text, rules = generator.random_query(rng), generator.random_rules(rng)
-            yield (text, rules), read_query(text, schema), Scoring(model="dirichlet", rules=tuple(rules))
+            yield (text, rules), read_query(text, schema), Dirichlet(rules=tuple(rules))
 
 
 @pytest.fixture(scope="module", params=[(1, 1), (2, 1), (3, 4)], ids=str)

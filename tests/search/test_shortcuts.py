@@ -4,9 +4,16 @@ import random
 
 import pytest
 
-from irkit.query.binding import Schema, read_query
+from irkit.query.binding import BindingRules, read_query
 from irkit.query.tree import Term, Window
-from irkit.scoring.settings import Scoring
+from irkit.scoring.models import (
+    Bm25,
+    Dirichlet,
+    IndriOkapi,
+    JelinekMercer,
+    LuceneDirichlet,
+    TwoStage,
+)
 from irkit.search.engine import Engine
 from irkit.search.matching import extents, positions, windows
 
@@ -47,14 +54,14 @@ def test_windows_counted_in_batches_have_the_counts_of_their_extents(index, monk
 @pytest.mark.parametrize(
     "scoring",
     [
-        Scoring(model="dirichlet"),
-        Scoring(model="jm"),
-        Scoring(model="two-stage", mu=5.0, field_weights={"title": 3.0}),
-        Scoring(field_weights={"title": 3.0}),
-        Scoring(model="indri-okapi"),
-        Scoring(model="lucene-dirichlet"),
+        Dirichlet(),
+        JelinekMercer(),
+        TwoStage(mu=5.0, field_weights={"title": 3.0}),
+        Bm25(field_weights={"title": 3.0}),
+        IndriOkapi(),
+        LuceneDirichlet(),
     ],
-    ids=lambda scoring: scoring.model,
+    ids=lambda scoring: scoring.name,
 )
 def test_the_pruned_top_is_the_head_of_the_whole_ranking(index, scoring):
     engine = Engine(index)
@@ -65,7 +72,7 @@ def test_the_pruned_top_is_the_head_of_the_whole_ranking(index, scoring):
         "#weight(1 w4.(text) -1 w0)",
         "#combine(#filreq(w6 w1) #filrej(w3 w8) #max[title](w0 w2))",
     ]:
-        tree = read_query(query, Schema(index.analyzer, index.fields))
+        tree = read_query(query, BindingRules(index.analyzer, index.fields))
         whole, top = (engine.rank([tree], scoring, depth)[0] for depth in (index.size, 7))
         assert len(whole.docs) > 100
         assert (list(top.docs), list(top.scores)) == (list(whole.docs[:7]), list(whole.scores[:7])), query

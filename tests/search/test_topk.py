@@ -9,25 +9,34 @@ from irkit.formats.documents.source import MemorySource
 from irkit.index.build import build_index
 from irkit.index.settings import IndexSettings
 from irkit.query.plain import weighted_query
-from irkit.scoring.settings import Scoring
+from irkit.scoring.models import (
+    Bm25,
+    Dirichlet,
+    IndriOkapi,
+    JelinekMercer,
+    LuceneBm25,
+    LuceneDirichlet,
+    TfIdf,
+    TwoStage,
+)
 from irkit.search.engine import Engine
-from irkit.search.sums import store
-from irkit.search.sums.gains import WINDOW
+from irkit.search.topk import store
+from irkit.search.topk.gains import WINDOW
 
 SIZE, VOCABULARY = 3 * WINDOW + 77, 60
 MODELS = [
-    Scoring(model="bm25"),
-    Scoring(model="bm25", k1=2.0, b=1.0),
-    Scoring(model="bm25", k1=0.0),
-    Scoring(model="tfidf"),
-    Scoring(model="dirichlet"),
-    Scoring(model="dirichlet", mu=5.0),
-    Scoring(model="jm", lambda_=0.2),
-    Scoring(model="jm", lambda_=1.0),
-    Scoring(model="two-stage", mu=30.0),
-    Scoring(model="indri-okapi"),
-    Scoring(model="lucene-bm25"),
-    Scoring(model="lucene-dirichlet", mu=20.0),
+    Bm25(),
+    Bm25(k1=2.0, b=1.0),
+    Bm25(k1=0.0),
+    TfIdf(),
+    Dirichlet(),
+    Dirichlet(mu=5.0),
+    JelinekMercer(lambda_=0.2),
+    JelinekMercer(lambda_=1.0),
+    TwoStage(mu=30.0),
+    IndriOkapi(),
+    LuceneBm25(),
+    LuceneDirichlet(mu=20.0),
 ]
 
 

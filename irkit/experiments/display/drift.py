@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from irkit.config.system import System
 from irkit.evaluation.changes import Change, largest_changes
 from irkit.evaluation.comparison import evaluate
 from irkit.evaluation.evaluator import Evaluator
 from irkit.evaluation.judgments import by_topic
 from irkit.evaluation.residual import residual_run
-from irkit.experiments.config.system import System
+from irkit.experiments.comparing import seen_documents, unseen_qrels
 from irkit.experiments.display.columns import one_line
 from irkit.experiments.display.readable import spellings, term_weights
 from irkit.experiments.experiment import Experiment
 from irkit.experiments.ranking.searcher import Searcher
-from irkit.experiments.stages.comparing import seen_documents, unseen_qrels
 from irkit.formats.runs import read_run
 from irkit.query.printer import to_text
 from irkit.query.tree import Belief, Filter, Leaf, Operator, Term

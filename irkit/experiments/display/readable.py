@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from irkit.analysis.analyzer import Analyzer
-from irkit.experiments.config.system import System
+from irkit.config.system import System
 from irkit.experiments.display.columns import one_line
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.stages.searching import extents_of, warn_of_operators
+from irkit.experiments.searching import extents_of, warn_of_operators
 from irkit.index.reader import StoredDocument
 from irkit.query.tree import Belief, Filter, InField, Leaf, Match, Operator, Synonym, Term, Window
 from irkit.search.engine import Engine

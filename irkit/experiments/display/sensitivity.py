@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from irkit.experiments.config.grids import Setting
+from irkit.config.grids import Setting
 from irkit.storage.atomic import atomic_write
 
 Point = dict[str, Setting]

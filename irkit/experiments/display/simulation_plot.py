@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from irkit.clicks.simulation.trial import REORDERED, Outcome
 from irkit.experiments.display.simulation_table import COLUMNS, Results, mean_and_margin
-from irkit.feedback.simulation.trial import REORDERED, Outcome
 from irkit.storage.atomic import atomic_write
 
 _COLOURS = {"debiased": "tab:blue", "sirchmunk": "tab:orange"}

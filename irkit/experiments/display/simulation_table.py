@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from irkit.clicks.simulation.interleaving import Votes
+from irkit.clicks.simulation.settings import SimulationSettings
+from irkit.clicks.simulation.trial import REORDERED, Outcome, Quality
 from irkit.experiments.display.columns import aligned, one_line
-from irkit.feedback.simulation.interleaving import Votes
-from irkit.feedback.simulation.settings import SimulationSettings
-from irkit.feedback.simulation.trial import REORDERED, Outcome, Quality
 
 COLUMNS = {
     "logged": "logged queries",

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec import structs
 
-from irkit.expansion.expander import Expanded, Expander, Feedback
-from irkit.expansion.neighbours import Smoother
-from irkit.expansion.settings import Expansion
-from irkit.expansion.topics import PAIR_WEIGHTS, TITLE, Topic, emphasised, with_pairs, with_titles
-from irkit.experiments.config.system import System
+from irkit.config.system import System
 from irkit.query.plain import plain_query
 from irkit.query.tree import Belief, Expand, Filter, Operator
 from irkit.search.engine import Engine
 from irkit.search.explanation import Explanation, explain
 from irkit.search.hits import NO_HITS, Hits
+from irkit.stages.expansion.expander import Expanded, Expander, Feedback
+from irkit.stages.expansion.neighbours import Smoother
+from irkit.stages.expansion.settings import Expansion
+from irkit.stages.expansion.topics import PAIR_WEIGHTS, TITLE, Topic, emphasised, with_pairs, with_titles
 from irkit.storage.arrays import Array, Floats
 
 _ROCCHIO_FIRST_PASS = 50  # negative feedback comes from the end of a ranking this deep, as in Anserini
@@ -42,7 +42,8 @@ class Request:
 class Pipeline:
     def __init__(self, engine: Engine, system: System, stopwords: Collection[str] = ()) -> None:
         self.engine, self.system = engine, system.resolved()
-        engine.scorer(self.system)  # reports a bad setting before any query runs
+        self.model = self.system.scoring
+        engine.scorer(self.model)  # reports a bad setting before any query runs
         self._expander = self.system.expansion and Expander(engine, self.system.expansion, stopwords)
         neighbours = self.system.neighbours
         self._smoother = Smoother(engine, neighbours) if neighbours and neighbours.weight else None
@@ -76,7 +77,7 @@ class Pipeline:
         self.expand([request])
         if request.final is None:
             return np.full(len(docs), -np.inf)
-        scores = self.engine.score(request.final, self.system, docs)
+        scores = self.engine.score(request.final, self.model, docs)
         if self._smoother:
             (pool,) = self.rank([request], self._smoother.settings.docs)
             pooled, order = np.isin(docs, pool.docs), pool.docs.argsort()
@@ -94,7 +95,7 @@ class Pipeline:
             return Explanation("left out: it was judged for feedback, or is the topic itself", None)
         if request.among is not None and doc not in request.among:
             return Explanation("left out: it is not among the documents to rescore", None)
-        own = explain(self.engine, request.final, self.system, doc)
+        own = explain(self.engine, request.final, self.model, doc)
         if not self._smoother:
             return own
         return self._smoother.explain(self._retrieve([request], self._smoother.settings.docs)[0], doc, own)
@@ -108,7 +109,7 @@ class Pipeline:
                 return structs.replace(tree, belief=self.resolve(belief))
             case Expand(belief):
                 belief, settings = self.resolve(belief), Expansion().resolved()
-                (hits,) = self.engine.rank([belief], self.system, settings.docs or 0)
+                (hits,) = self.engine.rank([belief], self.model, settings.docs or 0)
                 feedback = Feedback(belief, hits, likelihoods=self.system.is_language_model)
                 return Expander(self.engine, settings).expand([feedback])[0].tree
         return tree
@@ -140,7 +141,7 @@ class Pipeline:
     def _retrieve(self, requests: Sequence[Request], depth: int) -> list[Hits]:
         deeper = depth + max([len(request.excluded) for request in requests], default=0)
         trees = [tree for request in requests if request.among is None and (tree := request.final)]
-        ranked = iter(self.engine.rank(trees, self.system, deeper))
+        ranked = iter(self.engine.rank(trees, self.model, deeper))
         rankings = []
         for request in requests:
             if (tree := request.final) is None:
@@ -148,7 +149,7 @@ class Pipeline:
             elif request.among is None:
                 hits = next(ranked)
             else:
-                hits = self.engine.rank_among(tree, self.system, request.among, deeper)
+                hits = self.engine.rank_among(tree, self.model, request.among, deeper)
             rankings.append(hits if deeper == depth else _without(hits, request.excluded, depth))
         return rankings
 

@@ -12,7 +12,7 @@ from irkit.formats.ids import unpadded
 from irkit.formats.qrels import read_qrels
 from irkit.formats.runs import Run, read_run
 from irkit.index.reader import Index
-from irkit.query.binding import Schema, read_query
+from irkit.query.binding import BindingRules, read_query
 from irkit.query.limits import MAX_TERMS
 from irkit.query.tree import Belief
 from irkit.search.checks import check_query
@@ -40,7 +40,7 @@ class Requests:
         self._pipeline, self._system, self._index = pipeline, pipeline.system, pipeline.engine.index
         index, expansion = self._index, self._system.expansion
         self._schema = (
-            Schema(index.analyzer, index.fields, tuple(index.manifest.priors)) if structured else None
+            BindingRules(index.analyzer, index.fields, tuple(index.manifest.priors)) if structured else None
         )
         self._rescored = self._first_pass = self._grades = None
         if self._system.rescore:
@@ -69,7 +69,7 @@ class Requests:
             # A plain topic can only fail by being too long.
             if (self._schema or len(text) > MAX_TERMS // 20) and (tree := self._tree(topic, text)):
                 try:
-                    check_query(tree, self._index, engine.scorer(self._system))
+                    check_query(tree, self._index, engine.scorer(self._pipeline.model))
                 except QueryError as error:
                     raise _in_topic(topic, error) from None
 

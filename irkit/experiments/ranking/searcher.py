@@ -9,12 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from irkit.config.sections import MAX_DEPTH
+from irkit.config.system import System
 from irkit.errors import ConfigError, QueryError
 from irkit.executor import Executor, Threads
-from irkit.expansion.expander import Expanded
-from irkit.experiments.config.python_settings import checked
-from irkit.experiments.config.sections import MAX_DEPTH
-from irkit.experiments.config.system import System
 from irkit.experiments.ranking.pipeline import Pipeline, Request
 from irkit.experiments.ranking.requests import Requests
 from irkit.experiments.ranking.static import StaticSystem
@@ -24,6 +22,8 @@ from irkit.query.tree import Belief
 from irkit.search.engine import Engine
 from irkit.search.explanation import Explanation
 from irkit.search.hits import Hits
+from irkit.settings.python import checked
+from irkit.stages.expansion.expander import Expanded
 from irkit.storage.arrays import UInts, offsets_of
 
 _RESULTS_PER_TASK = 100_000
@@ -88,8 +88,8 @@ class Searcher:
             self.static = self._sirchmunk(structured)
         self._learnt = None
         if self.system.weights:
-            from irkit.feedback.ranker import LearntRanker
-            from irkit.feedback.store import WeightStore
+            from irkit.clicks.ranker import LearntRanker
+            from irkit.clicks.store import WeightStore
 
             with WeightStore(self.system.weights) as store:
                 version = store.live if weights_version is None else weights_version
@@ -185,7 +185,7 @@ class Searcher:
         return Explanation("static + learnt", learnt.static + learnt.learnt, children=(static, part))
 
     def _sirchmunk(self, structured: bool) -> Any:
-        from irkit.feedback.sirchmunk.model import SirchmunkModel
+        from irkit.clicks.sirchmunk.model import SirchmunkModel
 
         system = self.system
         if structured or system.expansion or system.dependence or self._requests.restricts:

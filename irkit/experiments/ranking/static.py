@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from irkit.expansion.trees import terms_of
 from irkit.experiments.ranking.pipeline import Pipeline, Request
 from irkit.experiments.ranking.requests import Requests
+from irkit.stages.expansion.trees import terms_of
 from irkit.storage.arrays import Array, Floats, Ints
 
 

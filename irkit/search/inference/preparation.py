@@ -43,7 +43,7 @@ def prepare(tree: Belief, collection: Collection, scorer: Scorer) -> Node:
     check_query(tree, collection.index, scorer)
     by_context = defaultdict(list)
     for match, context in _leaves(tree, ()):
-        by_context[() if scorer.settings.single_background else context].append(match)
+        by_context[() if scorer.single_background else context].append(match)
     backgrounds = {
         (match, context): background
         for context, matches in by_context.items()
@@ -90,7 +90,7 @@ class _Preparer:
         raise TypeError(f"{tree} must be expanded before it is ranked")
 
     def _leaf(self, match: Match, context: tuple[str, ...], scoped: bool) -> ScoredLeaf:
-        background = self._backgrounds[match, () if self._scorer.settings.single_background else context]
+        background = self._backgrounds[match, () if self._scorer.single_background else context]
         formula = self._scorer.formula(match, context, background)
         bare_term = isinstance(match, Term) and not (context or scoped or self._after_condition)
         if (

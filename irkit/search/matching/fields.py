@@ -12,7 +12,7 @@ from irkit.storage.arrays import Floats, Ints
 
 
 def pooled_counts(matcher: Matcher, scorer: Scorer, match: Match) -> Counts:
-    statistics, b = matcher.index.statistics, scorer.settings.b or 0.0
+    statistics, b = matcher.index.statistics, scorer.b
     extents = matcher.extents(match)
     totals = np.zeros(len(extents.docs))
     rest = operations.count(extents).counts if scorer.weighs_rest else None

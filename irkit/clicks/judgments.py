@@ -1,0 +1,29 @@
+"""Clicks as graded judgments, for evaluating and tuning where there are no others."""
+
+import numpy as np
+
+from irkit.clicks.debiased.weights import QueryWeights
+from irkit.formats.qrels import Qrels
+
+_CLEAR = 2.0  # log-odds, either way
+_APPEALS = (0.7, 1.15)  # where grades 2 and 3 begin
+
+
+def click_judgments(weights: QueryWeights) -> tuple[dict[str, str], Qrels]:
+    """Topics and their qrels: 0 for a skipped result and 1 to 3 by appeal. Unclear pairs stay unjudged."""
+    grades = np.where(weights.log_odds > 0, 1 + np.digitize(weights.appeal, _APPEALS), 0)
+    rows = np.flatnonzero((np.abs(weights.log_odds) >= _CLEAR) & (weights.shown > 0))
+    by_query: dict[int, dict[str, int]] = {}
+    for query, doc, grade in zip(
+        *(column[rows].tolist() for column in (weights.queries, weights.docs, grades)), strict=True
+    ):
+        # An id with white space cannot be in an index, nor in a qrels file.
+        if (name := weights.names.docs[doc]).split() == [name]:
+            by_query.setdefault(query, {})[name] = grade
+    useful = [
+        query for query, judged in by_query.items() if any(judged.values()) and weights.names.keys[query]
+    ]
+    topics = {
+        f"q{number}": " ".join(weights.names.texts[query].split()) for number, query in enumerate(useful, 1)
+    }
+    return topics, {topic: by_query[query] for topic, query in zip(topics, useful, strict=True)}

@@ -1,0 +1,92 @@
+"""From result pages to weights: filter the noise, then hand each day to the learner."""
+
+from collections import Counter
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct, field
+
+from irkit.clicks.debiased.learner import Debiased
+from irkit.clicks.debiased.weights import QueryWeights
+from irkit.clicks.filters import ClickHistory, robot_pages, with_reformulations
+from irkit.clicks.health import Health
+from irkit.clicks.names import Names, compacted
+from irkit.clicks.observations import Clicks, Observations, click_contexts
+from irkit.clicks.seeds import Seeds
+from irkit.clicks.settings import FeedbackSettings, LearnerName
+from irkit.clicks.sirchmunk.learner import Sirchmunk
+from irkit.clicks.sirchmunk.weights import TermWeights
+from irkit.formats.clicks.pages import Pages
+from irkit.index.reader import Index
+from irkit.storage.arrays import Array
+
+# A learner is a Struct with `observe` and `publish`; what it publishes gets a scorer in ranker.py.
+Learner: TypeAlias = Debiased | Sirchmunk
+Weights: TypeAlias = QueryWeights | TermWeights
+LEARNERS: dict[LearnerName, type[Learner]] = {"debiased": Debiased, "sirchmunk": Sirchmunk}
+
+LEARNT = "pages learnt"
+FAST = "pages dropped: session too fast"
+IMPLAUSIBLE = "pages dropped: session implausible"
+LATE = "late pages (before the last day learnt)"
+SHORT = "clicks dropped: dwell too short"
+BURST = "clicks dropped: burst on one document"
+UNKNOWN = "documents not in the index"
+
+
+class Knowledge(Struct):
+    """All that one version knows, and so all that is needed to learn the next."""
+
+    learner: Learner
+    names: Names = field(default_factory=Names)
+    health: Health = field(default_factory=Health)
+    history: ClickHistory = field(default_factory=ClickHistory)
+    seeds: Seeds = field(default_factory=Seeds)
+
+    @property
+    def learner_name(self) -> LearnerName:
+        return next(name for name, kind in LEARNERS.items() if isinstance(self.learner, kind))
+
+    def observe(self, pages: Pages, index: Index, settings: FeedbackSettings) -> Counter[str]:
+        """Take in pages that are new, in any order. Returns counts of what became of them."""
+        self.names.reanalyze(index.analyzer)
+        texts, queries = compacted(pages.query_texts, pages.queries)
+        ids, docs = compacted(pages.doc_ids, pages.docs)
+        queries = self.names.number_queries(texts, index.analyzer).astype(np.int32)[queries]
+        docs = self.names.number_docs(ids).astype(np.int32)[docs]
+        pages = pages._replace(
+            queries=queries, docs=docs, query_texts=self.names.texts, doc_ids=self.names.docs
+        )
+        pages = with_reformulations(pages, queries)
+        fast, implausible = robot_pages(pages, queries, settings.filters)
+        human = np.flatnonzero(~fast & ~implausible)
+        days = pages.days[human]
+        counts = Counter({LEARNT: len(human), FAST: int(fast.sum()), IMPLAUSIBLE: int(implausible.sum())})
+        counts[LATE] = int((days < (self.health.today or 0)).sum())
+        counts[UNKNOWN] = int((index.find_documents(ids) < 0).sum())
+        order = np.argsort(days, kind="stable")
+        distinct, starts = np.unique(days[order], return_index=True)
+        for day, chosen in zip(distinct.tolist(), np.split(human[order], starts[1:]), strict=False):
+            seen = self._filtered(day, pages.take(chosen), settings, counts)
+            self.learner.observe(seen, self.names, index, settings)
+            if self.seeds.first_day is None:
+                self.seeds.first_day = self.health.today
+        return counts
+
+    def publish(self, index: Index, settings: FeedbackSettings) -> Weights:
+        self.names.reanalyze(index.analyzer)
+        return self.learner.publish(self.seeds.on(self.health.today), self.names, index, settings)
+
+    def _filtered(
+        self, day: int, pages: Pages, settings: FeedbackSettings, counts: Counter[str]
+    ) -> Observations:
+        every, ranks = Clicks.of(pages), pages.ranks
+        self.health.record(day, pages, every)
+        clicks = every.take(~(every.dwell < settings.filters.min_dwell))
+        bursts = self.history.bursts(day, pages.docs, ranks, pages.docs[clicks.rows], settings.filters.burst)
+        suspect = bursts[pages.docs]
+        kept = clicks.take(~suspect[clicks.rows])
+        counts[SHORT] += len(every.rows) - len(clicks.rows)
+        counts[BURST] += len(clicks.rows) - len(kept.rows)
+        queries: Array = np.repeat(pages.queries, np.diff(pages.offsets))
+        return Observations(day, queries, pages.docs, ranks, click_contexts(pages, every), suspect, kept)

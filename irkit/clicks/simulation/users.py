@@ -1,0 +1,60 @@
+"""Click models: what users do with the pages that they are shown."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irkit.clicks.simulation.settings import User
+from irkit.storage.arrays import Array, Flags, Floats
+
+TOP_GRADE = 4
+
+# By grade from 0 to 4: the chance of a click on an examined result, and of stopping after that click.
+_TABLES = {
+    "perfect": ([0, 0.2, 0.4, 0.8, 1], [0, 0, 0, 0, 0]),
+    "navigational": ([0.05, 0.3, 0.5, 0.7, 0.95], [0.2, 0.3, 0.5, 0.7, 0.9]),
+    "informational": ([0.4, 0.6, 0.7, 0.8, 0.9], [0.1, 0.2, 0.3, 0.4, 0.5]),
+    "random": ([0.3] * 5, [0.3] * 5),
+}
+_PERFECT_MIDDLE = 0.5  # the one figure of the three-grade tables that the five-grade ones lack
+_BAIT_APPEAL = 0.8
+_MEDIAN_DWELL = np.array([12.0, 16.0, 21.0, 27.0, 35.0])
+_BAIT_DWELL = 3.0
+_DWELL_SPREAD = 0.9  # of its logarithm
+
+
+def five_grades(grades: Array, highest: int) -> Array:
+    """Any scale as 0 to 4, rounding up. Negative grades, like unjudged documents, are 0."""
+    return np.ceil(TOP_GRADE * grades.clip(0) / max(highest, 1)).astype(np.int8)
+
+
+class Reactions(NamedTuple):
+    """A row for each page and a column for each rank."""
+
+    clicked: Flags
+    dwell: Floats
+
+
+def react(user: User, grades: Array, bait: Flags, highest: int, random: np.random.Generator) -> Reactions:
+    """`grades` run from 0 to 4, or are -1 for no result. `highest` is the top of the original scale."""
+    appeal, stopping = map(np.array, _TABLES[user.clicks])
+    if user.clicks == "perfect" and highest == 2:
+        appeal[2] = _PERFECT_MIDDLE
+    ranks = np.arange(1, grades.shape[1] + 1)
+    bait = bait & (grades == 0)
+    chances = appeal[grades]
+    if user.browsing == "trust" and user.clicks != "random":
+        chances = np.where(grades > 0, 1 - (np.minimum(ranks, 20) + 1) / 100, 0.65 / np.minimum(ranks, 10))
+    clicked = (random.random(grades.shape) < np.where(bait, _BAIT_APPEAL, chances)) & (grades >= 0)
+    if user.browsing in ("position", "trust"):
+        clicked &= random.random(grades.shape) < ranks**-user.eta
+    else:
+        leaves = clicked & (random.random(grades.shape) < stopping[grades])
+        if user.browsing == "dbn":
+            leaves |= random.random(grades.shape) >= user.persistence
+        clicked[:, 1:] &= ~np.logical_or.accumulate(leaves, axis=1)[:, :-1]
+    felt = np.zeros_like(grades[clicked]) if user.clicks == "random" else grades[clicked]
+    medians = np.where(bait[clicked], _BAIT_DWELL, _MEDIAN_DWELL[felt])
+    dwell = np.zeros(grades.shape)
+    dwell[clicked] = (medians * random.lognormal(0, _DWELL_SPREAD, len(medians))).round(1)
+    return Reactions(clicked, dwell)

@@ -1,0 +1,218 @@
+"""Numbered versions of learnt weights, in one SQLite file.
+
+A version never changes, and one transaction adds it and makes it live. With SQLite's write-ahead log a
+search reads one whole version without waiting for a learner, and a learner that dies leaves nothing.
+"""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from msgspec import Struct, field
+
+from irkit.clicks.learning import Knowledge, Weights
+from irkit.clicks.packing import pack, unpack
+from irkit.errors import ConfigError, CorruptionError, NewerFormatError, StorageError
+from irkit.storage.arrays import Array, Flags
+from irkit.storage.atomic import sole_writer
+
+FORMAT = 1
+SIMULATE = "simulate"  # the action of a version that learnt from simulated clicks
+_APPLICATION = int.from_bytes(b"irkw")
+_CHUNK = 64 << 20  # SQLite refuses a value of over 1 GB
+_SCHEMA = (
+    f"PRAGMA application_id = {_APPLICATION}",
+    f"PRAGMA user_version = {FORMAT}",
+    "CREATE TABLE parts (version INTEGER, name TEXT, chunk INTEGER, data BLOB,"
+    " PRIMARY KEY (version, name, chunk))",
+)
+
+
+class Version(Struct, frozen=True, kw_only=True):
+    """Version 0 is the static ranking, which every store starts from."""
+
+    number: int = 0
+    parent: int = 0  # the version that was live when this one was made
+    fresh: bool = False  # owes nothing to its parent
+    action: str = "start"
+    learner: str | None = None
+    last_day: str | None = None
+    weights: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
+    alarms: list[str] = field(default_factory=list)
+
+
+class WeightStore:
+    """Use it in a `with` block, which is one transaction. Only a store opened to write is created."""
+
+    def __init__(self, path: Path | str, *, write: bool = False, create: bool = False) -> None:
+        self.path, self._write, self._create = Path(path), write or create, create
+        self._exits = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        self._exits.enter_context(self._transaction())
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._exits.__exit__(*failure)
+
+    @property
+    def live(self) -> int:
+        if (number := self._get(0, "live", int)) is None:
+            raise CorruptionError(f"{self.path} is damaged: no version is live. Roll back to one by number.")
+        return number
+
+    def versions(self) -> list[Version]:
+        rows = self._database.execute("SELECT DISTINCT version FROM parts WHERE name = 'version' ORDER BY 1")
+        return [Version(), *(self.version(number) for (number,) in rows.fetchall())]
+
+    def version(self, number: int) -> Version:
+        if (found := self._get(number, "version", Version) if number else Version()) is None:
+            raise ConfigError(f"{self.path} has no version {number}. `irkit feedback status` lists them.")
+        return found
+
+    def weights(self, number: int) -> Weights | None:
+        return self._content(number, "weights", Weights)
+
+    def knowledge(self, number: int) -> Knowledge | None:
+        return self._content(number, "knowledge", Knowledge)
+
+    def has_learnt(self, keys: Array) -> Flags:
+        """Which of these pages are in the live version, through it or a version that it was learnt from."""
+        order = np.argsort(keys)
+        ordered, known = keys[order], np.zeros(len(keys), np.bool_)
+        for version in self._lineage():
+            if (earlier := self._get(version.number, "pages", Array)) is not None and len(earlier):
+                known[order] |= earlier.take(earlier.searchsorted(ordered), mode="clip") == ordered
+        return known
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether the live version owes anything to simulated clicks."""
+        return any(version.action == SIMULATE for version in self._lineage())
+
+    def add(self, version: Version, parts: Mapping[str, object]) -> None:
+        """`parts` may hold the version's weights, its knowledge and the sorted keys of its new pages."""
+        for name, value in {"version": version, **parts}.items():
+            self._put(version.number, name, value)
+
+    def next_number(self) -> int:
+        return self._database.execute("SELECT coalesce(max(version), 0) + 1 FROM parts").fetchone()[0]
+
+    def make_live(self, number: int) -> None:
+        self.weights(number)  # refuses a version that is absent, pruned or damaged
+        self._put(0, "live", number)
+
+    def prune(self, keep: int) -> int:
+        """Free the weights of all but the live and the latest versions. Their pages stay known."""
+        query = "SELECT DISTINCT version FROM parts WHERE name = 'weights' AND version <= ? AND version != ?"
+        numbers = self._database.execute(query, (self.next_number() - 1 - keep, self.live)).fetchall()
+        self._database.executemany(
+            "DELETE FROM parts WHERE version = ? AND name IN ('weights', 'knowledge')", numbers
+        )
+        return len(numbers)
+
+    @property
+    def accepted(self) -> dict[str, list[str]]:
+        """The recorded top results of each regression query."""
+        return self._get(0, "accepted", dict[str, list[str]]) or {}
+
+    def accept(self, results: dict[str, list[str]]) -> None:
+        self._put(0, "accepted", results)
+
+    def _lineage(self) -> Iterator[Version]:
+        """The live version, then those that it was learnt from."""
+        number = self.live
+        while number:
+            yield (version := self.version(number))
+            number = 0 if version.fresh else version.parent
+
+    def _content(self, number: int, name: str, kind: Any) -> Any:
+        if self.version(number).learner is None:
+            return None
+        if (found := self._get(number, name, kind)) is None:
+            raise StorageError(f"Version {number} of {self.path} was pruned. Choose a later one.")
+        return found
+
+    def _get(self, number: int, name: str, kind: Any) -> Any:
+        query = "SELECT data FROM parts WHERE version = ? AND name = ? ORDER BY chunk"
+        chunks = [data for (data,) in self._database.execute(query, (number, name))]
+        try:
+            return unpack(b"".join(chunks), kind) if chunks else None
+        except (ValueError, TypeError):
+            raise CorruptionError(
+                f"{self.path} is damaged: the {name} of version {number} cannot be read. "
+                "Roll back to another version, or learn the logs into a new store."
+            ) from None
+
+    def _put(self, number: int, name: str, value: object) -> None:
+        data = memoryview(pack(value))
+        self._database.execute("DELETE FROM parts WHERE version = ? AND name = ?", (number, name))
+        rows = ((number, name, begin, data[begin : begin + _CHUNK]) for begin in range(0, len(data), _CHUNK))
+        self._database.executemany("INSERT INTO parts VALUES (?, ?, ?, ?)", rows)
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        if self.path.is_dir():
+            raise StorageError(f"{self.path} is a folder, but a weight store is one file. Name another path.")
+        if not self._create and not self.path.exists():
+            raise self._absent()
+        with contextlib.ExitStack() as stack:
+            try:
+                if self._write:
+                    self.path.parent.mkdir(parents=True, exist_ok=True)
+                    real = self.path.resolve()
+                    stack.enter_context(sole_writer(real.with_name(f".{real.name}.lock"), str(self.path)))
+                self._database = database = stack.enter_context(contextlib.closing(self._connect()))
+                self._begin(database)
+                yield
+                database.execute("COMMIT")
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                raise self._failure(error) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        # Reading a write-ahead log needs files beside the store, unless SQLite is told that nobody can write.
+        real = self.path.resolve()
+        frozen = not os.access(real.parent, os.W_OK) and not Path(f"{real}-wal").exists()
+        return sqlite3.connect(
+            real.as_uri() + "?immutable=1" * frozen, uri=True, timeout=30, isolation_level=None
+        )
+
+    def _begin(self, database: sqlite3.Connection) -> None:
+        query = (
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        )
+        application, version, tables = database.execute(query).fetchone()
+        if not tables and not application:  # new, or left by a first learner that died
+            if not self._create:
+                raise self._absent()
+            database.execute("PRAGMA journal_mode = WAL")
+        elif application != _APPLICATION:
+            raise StorageError(f"{self.path} is not an irkit weight store. Name another path.")
+        elif version > FORMAT:
+            raise NewerFormatError(
+                f"{self.path} has format {version}, and this irkit reads up to {FORMAT}. Upgrade irkit."
+            )
+        database.execute("BEGIN IMMEDIATE" if self._write else "BEGIN")
+        for statement in () if tables else _SCHEMA:
+            database.execute(statement)
+        if not tables:
+            self._put(0, "live", 0)
+
+    def _absent(self) -> StorageError:
+        return StorageError(
+            f"There is no weight store at {self.path}. Check the path, or make one with "
+            "`irkit feedback learn` (or an empty one with `irkit feedback reset`)."
+        )
+
+    def _failure(self, error: Exception) -> StorageError:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return CorruptionError(f"{self.path} is damaged or is not a weight store: {error}.")
+        return StorageError(
+            f"Cannot use the weight store {self.path}: {error}. It is unchanged. "
+            "Check the disk's free space and the folder's permissions."
+        )

@@ -1,0 +1,106 @@
+"""An experiment's settings. Each layer defines its own section; this puts them together."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field, structs
+
+from irkit.clicks.settings import FeedbackSettings
+from irkit.clicks.simulation.settings import SimulationSettings
+from irkit.config.grids import Grid, TuneSettings, usual_axes
+from irkit.config.system import System
+from irkit.datasets.collection import CollectionSettings
+from irkit.errors import ConfigError, suggestion
+from irkit.evaluation.measures import DEFAULT_MEASURES
+from irkit.index.settings import IndexSettings
+from irkit.stages.expansion.settings import Expansion
+
+MAX_DEPTH = 1_000_000_000
+RM3_SUFFIX = "+rm3"
+TUNED_SUFFIX = "-tuned"
+DEFAULT_SYSTEMS = {"bm25": System(model="bm25"), "ql": System(model="dirichlet")}
+
+
+class IndexSection(IndexSettings, frozen=True, kw_only=True):
+    path: Annotated[str, Meta(description="The index's folder. Default: indexes/CONFIG.")] = "indexes/index"
+
+
+class EvaluateSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    measures: tuple[str, ...] = DEFAULT_MEASURES
+    relevance_level: Annotated[int, Meta(ge=1, description="The lowest grade that is relevant.")] = 1
+    baseline: Annotated[str | None, Meta(description="The run that the others are tested against.")] = None
+    test: Annotated[Literal["t", "randomisation"], Meta(description="The test behind the marks.")] = "t"
+    runs: Annotated[tuple[str, ...], Meta(description="Other tools' run files to compare too.")] = ()
+
+
+class ClusterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    workers: Annotated[int, Meta(ge=1, le=1024, description="Start so many local workers.")] | None = None
+    address: Annotated[str | None, Meta(description="Join the Dask scheduler at this URL.")] = None
+
+    def __post_init__(self) -> None:
+        if (self.workers is None) == (self.address is None):
+            raise ConfigError("give either 'workers' or 'address'.")
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One irkit experiment."""
+
+    collection: CollectionSettings
+    index: IndexSection = IndexSection()
+    output: Annotated[str, Meta(description="The folder for runs. Default: runs/CONFIG.")] = "runs"
+    depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH, description="Results for each topic.")] = 1000
+    threads: Annotated[int, Meta(ge=1, le=1024, description="Default: every core.")] | None = None
+    systems: Annotated[dict[str, System], Meta(min_length=1)] = field(default_factory=DEFAULT_SYSTEMS.copy)
+    rm3: Expansion | None = None
+    feedback: FeedbackSettings | None = None
+    simulation: SimulationSettings | None = None
+    tune: TuneSettings | None = None
+    evaluate: EvaluateSettings = EvaluateSettings()
+    cluster: ClusterSettings | None = None
+
+    @property
+    def expanded_systems(self) -> dict[str, System]:
+        """NAME+rm3 for each system that can take feedback and has none of its own."""
+        expansion = self.rm3 or Expansion()
+        return {
+            name + RM3_SUFFIX: structs.replace(system, expansion=expansion)
+            for name, system in self.systems.items()
+            if system.resolved().expansion is None and system.model != "sirchmunk"
+        }
+
+    @property
+    def requested_systems(self) -> dict[str, System]:
+        return self.systems | (self.expanded_systems if self.rm3 else {})
+
+    def system(self, name: str | None) -> System:
+        """NAME or NAME+rm3; the first system for None."""
+        known = self.expanded_systems | self.systems
+        if name is not None and name not in known:
+            raise ConfigError(f"There is no system '{name}'. {suggestion(name, known)}")
+        return known[name or next(iter(self.systems))]
+
+    def choose_expanded(self, names: Sequence[str]) -> dict[str, System]:
+        """The named systems with feedback, or all that can take it."""
+        expanded = self.expanded_systems
+        for name in names or ([] if expanded else self.systems):
+            self.system(name)
+            if not {name, name + RM3_SUFFIX} & expanded.keys():
+                raise ConfigError(
+                    f"The system '{name}' has feedback of its own or takes none. Use irkit search."
+                )
+        return {
+            name: system
+            for name, system in expanded.items()
+            if not names or {name, name.removesuffix(RM3_SUFFIX)} & {*names}
+        }
+
+    def grids(self, names: Sequence[str] = ()) -> dict[str, Grid]:
+        """Those of the named systems; by default those that `tune` lists, or else every system's."""
+        listed = self.tune.grids if self.tune else {}
+        names = (
+            names
+            or list(listed)
+            or [name for name, each in self.requested_systems.items() if usual_axes(each)]
+        )
+        systems = {name: self.system(name) for name in names}
+        return {name: Grid.of(each, listed.get(name) or usual_axes(each)) for name, each in systems.items()}

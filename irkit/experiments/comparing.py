@@ -1,0 +1,156 @@
+"""The evaluation stage: which runs an experiment compares, and on which judgments."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from irkit.config.marks import SIMULATION_FOLDER, is_learnt_run, marked_notes
+from irkit.config.sections import RM3_SUFFIX, TUNED_SUFFIX, EvaluateSettings
+from irkit.errors import ConfigError, IrkitError
+from irkit.evaluation.comparison import Comparison, evaluate
+from irkit.evaluation.evaluator import RunSource, load_run
+from irkit.evaluation.residual import residual_qrels, residual_run
+from irkit.experiments.experiment import Experiment
+from irkit.experiments.provenance import Record, read_record
+from irkit.formats.qrels import Qrels, read_qrels
+
+RESIDUAL_NOTE = "given true feedback; all runs are scored without the documents that it was given"
+
+log = logging.getLogger(__name__)
+
+
+class Evaluated(NamedTuple):
+    comparison: Comparison
+    runs: Mapping[str, RunSource]
+    qrels: Qrels
+
+
+def output_runs(experiment: Experiment) -> list[Path]:
+    """Every run in the output folder, in the order of the config's systems."""
+    config = experiment.config
+    order = [
+        name + feedback + tuned
+        for name in config.systems
+        for feedback in ("", RM3_SUFFIX)
+        for tuned in ("", TUNED_SUFFIX)
+    ]
+    found = {path.stem: path for path in sorted(experiment.output.glob("*.run"))}
+    if found and (missing := [name for name in config.requested_systems if name not in found]):
+        log.warning("Not run yet, and left out: %s.", ", ".join(missing))
+    records = {name: record for name, path in found.items() if (record := read_record(path))}
+    for name, system in (config.systems | config.expanded_systems).items():
+        if name in records and records[name].config.systems != {name: system.resolved()}:
+            log.warning("%s was made with other settings than the config now has.", found[name])
+    _warn_of_unlike_runs(records)
+    return list(({name: found[name] for name in order if name in found} | found).values())
+
+
+def _warn_of_unlike_runs(records: Mapping[str, Record]) -> None:
+    """A run left over from before a change would pass for a fair comparison."""
+    groups: dict[tuple[object, ...], list[str]] = {}
+    for name, record in records.items():
+        basis = (record.fingerprints.get("index"), record.fingerprints.get("topics"), record.config.depth)
+        groups.setdefault(basis, []).append(name)
+    if len(groups) > 1:
+        listed = " against ".join(", ".join(names) for names in groups.values())
+        log.warning("These runs differ in their index, topics or depth: %s. Redo any that are old.", listed)
+
+
+def compare(
+    files: Mapping[str, Path],
+    qrels: Qrels,
+    settings: EvaluateSettings,
+    *,
+    topics: Iterable[str] | None = None,
+    depth: int | None = None,
+    seen_files: Sequence[Path | str] = (),
+) -> Evaluated:
+    """Documents that any run was told about, or that `seen_files` list, count for none of the runs."""
+    notes = marked_notes(files)
+    told = {name: _judgments_given(read_record(path)) for name, path in files.items()}
+    notes |= {name: RESIDUAL_NOTE for name, given in told.items() if given}
+    runs: Mapping[str, RunSource] = files
+    if seen := seen_documents({*seen_files, *(path for given in told.values() for path in given)}):
+        runs = {name: residual_run(load_run(path), seen) for name, path in files.items()}
+        qrels = unseen_qrels(qrels, seen)
+    comparison = evaluate(
+        runs,
+        qrels,
+        settings.measures,
+        topics=topics,
+        relevance_level=settings.relevance_level,
+        depth=depth,
+        baseline=settings.baseline,
+        test=settings.test,
+        notes=notes,
+    )
+    return Evaluated(comparison, runs, qrels)
+
+
+def seen_documents(files: Iterable[Path | str]) -> dict[str, set[str]]:
+    seen: dict[str, set[str]] = {}
+    for file in files:
+        for topic, grades in read_qrels(file).items():
+            seen.setdefault(topic, set()).update(grades)
+    return seen
+
+
+def unseen_qrels(qrels: Qrels, seen: Mapping[str, Iterable[str]]) -> Qrels:
+    if left := residual_qrels(qrels, seen):
+        return left
+    raise ConfigError(
+        "The feedback judgments hold every relevant document, so the residual collection has none to find. "
+        "Give only those that a user would have seen, as irkit rm3 --judge 10 does."
+    )
+
+
+def write_page(path: Path, evaluated: Evaluated, experiment: Experiment | None) -> None:
+    """The HTML report. An experiment adds the text of topics and documents, and its plots."""
+    from irkit.evaluation.report import write_report
+
+    if experiment is None:
+        write_report(path, *evaluated)
+    else:
+        write_report(
+            path,
+            *evaluated,
+            title=experiment.output.name,
+            queries=experiment.topics if experiment.collection.has_topics else None,
+            describe=lambda ids: _document_texts(experiment, ids),
+            figures=_figures(experiment.output, evaluated.runs),
+        )
+    log.info("Wrote %s", path)
+
+
+def _judgments_given(record: Record | None) -> list[str]:
+    if record is None:
+        return []
+    expansions = [record.config.rm3, *(system.expansion for system in record.config.systems.values())]
+    return [expansion.judgments for expansion in expansions if expansion and expansion.judgments]
+
+
+def _document_texts(experiment: Experiment, ids: list[str]) -> dict[str, str]:
+    from irkit.experiments.display.readable import title_and_rest
+
+    try:
+        index = experiment.index
+    except IrkitError as error:
+        log.warning("The report shows no document text. %s", error)
+        return {}
+    numbers = index.find_documents(ids).tolist()
+    return {
+        doc: " — ".join(filter(None, title_and_rest(index.document(at))))[:2000]
+        for doc, at in zip(ids, numbers, strict=True)
+        if at >= 0
+    }
+
+
+def _figures(output: Path, names: Iterable[str]) -> dict[str, Path]:
+    figures = {}
+    for name in names:
+        if is_learnt_run(name):
+            figures["Learning from simulated clicks"] = output / SIMULATION_FOLDER / "learning-curves.png"
+        elif (tuned := name.removesuffix(TUNED_SUFFIX)) != name:
+            figures[f"How {tuned} depends on its parameters"] = output / f"tuning/{tuned}.png"
+    return {caption: path for caption, path in figures.items() if path.exists()}

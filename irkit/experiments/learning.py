@@ -1,0 +1,227 @@
+"""The `feedback` commands: what a config says about its store, and the reports on it."""
+
+import heapq
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import structs
+
+from irkit.clicks.debiased.learner import Debiased
+from irkit.clicks.debiased.weights import QueryWeights
+from irkit.clicks.judgments import click_judgments
+from irkit.clicks.learning import Knowledge
+from irkit.clicks.observations import CONTEXTS
+from irkit.clicks.operation import Update
+from irkit.clicks.regression import RegressionSet
+from irkit.clicks.settings import FeedbackSettings
+from irkit.clicks.store import WeightStore
+from irkit.config.sections import Config
+from irkit.errors import ConfigError
+from irkit.experiments.display.columns import aligned, one_line
+from irkit.experiments.experiment import Experiment
+from irkit.formats.topics import read_topics
+from irkit.storage.atomic import write_text
+
+if TYPE_CHECKING:
+    from irkit.experiments.ranking.searcher import Searcher
+
+_RANKS_LISTED = 10
+_VERSIONS_LISTED = 20
+
+
+def settings_of(config: Config) -> FeedbackSettings:
+    return config.feedback or FeedbackSettings()
+
+
+def store_path(config: Config) -> Path:
+    """`feedback.store`; or else the one store that the systems use; or else one in the output folder."""
+    if named := settings_of(config).store:
+        return Path(named)
+    used = {system.weights for system in config.systems.values() if system.weights}
+    if len(used) > 1:
+        raise ConfigError(
+            "The systems use several weight stores. Set feedback.store to the one that you mean."
+        )
+    return Path(used.pop()) if used else Path(config.output, "weights.db")
+
+
+def build_missing_index(experiment: Experiment) -> None:
+    """A stale one is only reported: a nightly job must not replace the index that a site is serving."""
+    if not Path(experiment.config.index.path).exists():
+        experiment.build_index()
+
+
+def static_searcher(experiment: Experiment, name: str | None) -> "Searcher":
+    """A system without its weights, taking plain text as a site's users type it."""
+    system = structs.replace(experiment.config.system(name), weights=None, explore=False)
+    return experiment.searcher(system, structured=False)
+
+
+def regression_set(experiment: Experiment) -> RegressionSet | None:
+    config, settings = experiment.config, settings_of(experiment.config)
+    if settings.regression is None:
+        return None
+    store = store_path(config).resolve()
+    users = (
+        name
+        for name, each in config.systems.items()
+        if each.weights and Path(each.weights).resolve() == store
+    )
+    base = static_searcher(experiment, settings.system or next(users, None)).static
+    return RegressionSet(
+        list(dict.fromkeys(read_topics(settings.regression).values())), base, experiment.index
+    )
+
+
+def update_report(update: Update, store: Path) -> str:
+    width = len(f"{max(update.counts.values()):,}")
+    lines = [f"{count:{width},}  {name}" for name, count in update.counts.items()]
+    if (version := update.version) is None:
+        return "\n".join([*lines, f"Nothing new: version {update.live} of {store} stays live."])
+    state = "is live" if update.live == version.number else f"is held back: version {update.live} stays live"
+    lines += [f"ALARM {one_line(alarm)}" for alarm in version.alarms]
+    return "\n".join(
+        [*lines, f"Version {version.number} of {store}, with {version.weights:,} weights, {state}."]
+    )
+
+
+def status(store: Path) -> dict[str, Any]:
+    with WeightStore(store) as opened:
+        live, versions, knowledge = opened.live, opened.versions(), opened.knowledge(opened.live)
+    figures = {"store": str(store), "live": live, "versions": msgspec.to_builtins(versions)}
+    return figures | (_health(knowledge) if knowledge and knowledge.health.days else {})
+
+
+def _health(knowledge: Knowledge) -> dict[str, Any]:
+    health, learner = knowledge.health, knowledge.learner
+    by_rank = [
+        {"rank": rank, "shown": shown, "clicked": clicked, "click_rate": clicked / shown}
+        for rank, (shown, clicked) in enumerate(health.by_rank.T.tolist(), 1)
+        if shown
+    ]
+    figures = {
+        "overall": health.period(min(health.days), max(health.days))._asdict(),
+        "weeks": [week._asdict() for week in health.weeks()],
+        "by_rank": by_rank,
+    }
+    if isinstance(learner, Debiased) and learner.behaviour:
+        curve = learner.behaviour.examination[::CONTEXTS][:_RANKS_LISTED].tolist()
+        vary = learner.behaviour.rankings_vary
+        return figures | {"examination": curve, "rankings_vary": vary, "informative": learner.informative}
+    return figures
+
+
+def status_report(figures: dict[str, Any]) -> str:
+    versions = [["version", "from", "action", "learner", "log up to", "pages", "weights", ""]]
+    for each in figures["versions"]:
+        if (live := each["number"] == figures["live"]) or each in figures["versions"][-_VERSIONS_LISTED:]:
+            marks = ["live"] * live + [f"{len(each['alarms'])} alarms"] * bool(each["alarms"])
+            cells = [
+                each["number"],
+                each["parent"] if each["number"] else None,
+                each["action"],
+                each["learner"],
+            ]
+            cells += [each["last_day"], each["counts"].get("pages learnt"), each["weights"], ", ".join(marks)]
+            versions.append(list(map(_cell, cells)))
+    parts = [figures["store"], aligned(versions)]
+    if "overall" in figures:
+        periods = [["", "from", "to", "pages", "click rate", "no click", "first click rank", "bounce rate"]]
+        named = [*(("week", week) for week in figures["weeks"]), ("all", figures["overall"])]
+        periods += [[name, *map(_cell, period.values())] for name, period in named]
+        ranks = [["rank", "shown", "clicked", "click rate"]]
+        ranks += [list(map(_cell, row.values())) for row in figures["by_rank"][:_RANKS_LISTED]]
+        for row, value in zip(
+            ranks, ["examination", *figures["examination"]] if "examination" in figures else [], strict=False
+        ):
+            row.append(_cell(value))
+        parts += [aligned(periods), aligned(ranks)]
+    if "examination" in figures:
+        varied = "estimated from results shown at several ranks"
+        fixed = "mostly the stated curve, as rankings have hardly varied (see explore: true)"
+        parts.append(f"Examination before any click is {varied if figures['rankings_vary'] else fixed}.")
+        if not figures["informative"]:
+            parts[-1] += "\nSo far the clicks do not tell one result from another, so they change no ranking."
+    return "\n\n".join(parts)
+
+
+def comparison_report(experiment: Experiment, old: int | None, new: int | None, count: int) -> str:
+    """The weights that differ most between two versions, and the regression set's changed top results."""
+    with WeightStore(store_path(experiment.config)) as opened:
+        new = opened.live if new is None else new
+        old = opened.version(new).parent if old is None else old
+        sides = opened.weights(old), opened.weights(new)
+    if len({type(side) for side in sides if side is not None}) > 1:
+        raise ConfigError(
+            f"Versions {old} and {new} come from different learners, whose weights differ in kind."
+        )
+    before, after = (dict(side.items()) if side is not None else {} for side in sides)
+    changes = {pair: after.get(pair, 1) - before.get(pair, 1) for pair in before | after}
+    rose, fell = (sum(sign * change > 1e-3 for change in changes.values()) for sign in (1, -1))
+    parts = [f"From version {old} to {new}: {rose:,} weights rose and {fell:,} fell (1 changes nothing)."]
+    rows = [["query or term", "document", f"version {old}", f"version {new}"]]
+    for sign in (1, -1):
+        largest = heapq.nlargest(count, changes, key=lambda pair: sign * changes[pair])
+        rows += [
+            [
+                one_line(pair[0])[:60],
+                one_line(pair[1]),
+                _cell(before.get(pair, 1.0)),
+                _cell(after.get(pair, 1.0)),
+            ]
+            for pair in largest
+            if sign * changes[pair] > 1e-3
+        ]
+    parts += [aligned(rows)] * (len(rows) > 1)
+    if regression := regression_set(experiment):
+        earlier, later = map(regression.results, sides)
+        moved = [query for query in later if later[query] != earlier[query]]
+        lines = [f"{len(moved)} of {len(later)} regression queries have another top 10."]
+        for query in moved[:count]:
+            lines += [
+                one_line(query),
+                f"  {old}: {' '.join(earlier[query])}",
+                f"  {new}: {' '.join(later[query])}",
+            ]
+        parts.append("\n".join(lines))
+    return "\n\n".join(parts)
+
+
+def accept(experiment: Experiment, number: int | None) -> int:
+    """Make a version live, and its results those that later updates are held to."""
+    if (regression := regression_set(experiment)) is None:
+        raise ConfigError(
+            "There is no regression set. Set feedback.regression to a file of 50 to 100 queries."
+        )
+    with WeightStore(store_path(experiment.config), write=True) as opened:
+        latest = opened.version(opened.next_number() - 1)
+        if number is None:
+            number = latest.number if latest.alarms and latest.parent == opened.live else opened.live
+        opened.make_live(number)
+        opened.accept(regression.results(opened.weights(number)))
+        return number
+
+
+def export_judgments(store: Path, folder: Path) -> tuple[int, int]:
+    """Write topics.tsv and qrels.txt. Returns how many lines each has."""
+    with WeightStore(store) as opened:
+        weights = opened.weights(opened.live)
+    if not isinstance(weights, QueryWeights):
+        raise ConfigError(
+            "Only debiased weights judge documents, and the live version has none. Learn the logs into "
+            "another store: irkit feedback learn CONFIG LOG... feedback.learner=debiased feedback.store=PATH"
+        )
+    topics, qrels = click_judgments(weights)
+    if not topics:
+        raise ConfigError("No query has a clearly relevant result yet. Learn from more pages first.")
+    lines = [f"{topic} 0 {doc} {grade}\n" for topic, judged in qrels.items() for doc, grade in judged.items()]
+    write_text(folder / "topics.tsv", "".join(f"{topic}\t{text}\n" for topic, text in topics.items()))
+    write_text(folder / "qrels.txt", "".join(lines))
+    return len(topics), len(lines)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,134 @@
+"""The simulate-feedback stage: every learner under every user and seed, then the runs, table and plot."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import structs
+
+from irkit.clicks.operation import describe, save
+from irkit.clicks.settings import FeedbackSettings, LearnerName
+from irkit.clicks.simulation.interleaving import Search, interleave
+from irkit.clicks.simulation.settings import SimulationSettings
+from irkit.clicks.simulation.trial import Outcome, Setting, Trial
+from irkit.clicks.simulation.world import judged_topics
+from irkit.clicks.store import SIMULATE, WeightStore
+from irkit.config.marks import SIMULATION_FOLDER, learnt_run_name, simulated_log, simulated_store
+from irkit.errors import ConfigError
+from irkit.experiments.display.progress import progress
+from irkit.experiments.display.simulation_plot import plot_curves
+from irkit.experiments.display.simulation_table import Results, results_table
+from irkit.experiments.experiment import Experiment
+from irkit.experiments.learning import settings_of, static_searcher
+from irkit.experiments.ranking.searcher import Searcher
+from irkit.formats.clicks.page import write_pages
+from irkit.formats.clicks.pages import Pages, numbered_occurrences, text_hashes
+from irkit.formats.qrels import Qrels
+from irkit.formats.runs import write_run
+from irkit.storage.arrays import Array
+from irkit.storage.atomic import atomic_write, write_text
+
+
+class SimulationOutput(NamedTuple):
+    runs: dict[str, Path]
+    table: str
+    figure: Path
+
+
+class _Job(NamedTuple):
+    user: str
+    learner: LearnerName
+    seed: int
+
+
+def simulate_feedback(experiment: Experiment) -> SimulationOutput:
+    """The first user and seed also leave each learner's click log, weight store and run."""
+    config, settings = experiment.config, experiment.config.simulation or SimulationSettings()
+    name = settings.system or next(iter(config.systems))
+    system, folder = config.system(name), experiment.output / SIMULATION_FOLDER
+    rivals = list(map(config.system, settings.interleave or ()))
+    if experiment.collection.structured or system.rescore or any(rival.rescore for rival in rivals):
+        raise ConfigError("Simulated users type their own words, so they need plain topics and no 'rescore'.")
+    topics = judged_topics(experiment.topics, experiment.qrels)
+    qrels = {topic: experiment.qrels[topic] for topic in topics}
+    task = _Trials(static_searcher(experiment, name), topics, qrels, settings, settings_of(config), folder)
+    jobs = [_Job(*job) for job in product(settings.users, settings.learners, settings.seeds)]
+    results = Results(name, settings, {user: {} for user in settings.users}, {})
+    folder.mkdir(parents=True, exist_ok=True)
+    outcomes = progress(
+        experiment.executor.map(task, jobs, needs=[folder]),
+        total=len(jobs),
+        desc="simulating",
+        unit=" trials",
+    )
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        results.trials[job.user].setdefault(job.learner, []).append(outcome)
+    if rivals:
+        first, second = (experiment.searcher(rival) for rival in rivals)
+        searches = _search(first), _search(second)
+        for user, model in settings.users.items():
+            results.votes[user] = [interleave(task.setting, searches, model, seed) for seed in settings.seeds]
+    runs = {}
+    for learner in settings.learners:
+        learnt = structs.replace(system, weights=str(simulated_store(folder, learner)), explore=False)
+        run_name = learnt_run_name(name, learner)
+        runs[run_name] = experiment.run_path(run_name)
+        batches = experiment.searcher(learnt).stream(experiment.topics, config.depth)
+        write_run(runs[run_name], (batch.run for batch in batches), run_name)
+    table = results_table(results)
+    write_text(folder / "table.txt", table)
+    write_text(folder / "results.json", msgspec.json.encode(results).decode())
+    plot_curves(folder / "learning-curves.png", results)
+    return SimulationOutput(runs, table, folder / "learning-curves.png")
+
+
+def _search(searcher: Searcher) -> Search:
+    """The system as a site would serve it, with any learnt weights."""
+    return lambda query, depth: np.array(
+        [result.number for result in searcher.search(query, depth)], np.int64
+    )
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """Holds only what an executor can send to a worker."""
+
+    searcher: Searcher
+    topics: dict[str, str]
+    qrels: Qrels
+    settings: SimulationSettings
+    feedback: FeedbackSettings
+    folder: Path
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(
+            self.searcher.index, self.searcher.static, self.topics, self.qrels, self.settings, self.feedback
+        )
+
+    def __call__(self, job: _Job) -> Outcome:
+        trial = Trial(self.setting, job.learner, self.settings.users[job.user], job.seed)
+        is_first = (job.user, job.seed) == (next(iter(self.settings.users)), self.settings.seeds[0])
+        return self._recorded(trial, job.learner) if is_first else trial.run()
+
+    def _recorded(self, trial: Trial, learner: str) -> Outcome:
+        hashes: list[Array] = []
+
+        def record(pages: Pages) -> None:
+            write_pages(log, pages.records())
+            # As a reader of the log will know them, so that the store never learns it a second time.
+            pages = pages._replace(sessions=text_hashes(list(map(str, pages.sessions.tolist()))))
+            hashes.append(pages.content_hashes(text_hashes(pages.query_texts), text_hashes(pages.doc_ids)))
+
+        with atomic_write(simulated_log(self.folder, learner)) as log:
+            outcome = trial.run(record)
+        assert trial.weights is not None
+        with WeightStore(simulated_store(self.folder, learner), create=True) as store:
+            version = describe(store, SIMULATE, trial.knowledge, trial.weights, Counter(outcome.counts))
+            keys = numbered_occurrences(np.concatenate(hashes))
+            save(store, structs.replace(version, fresh=True), trial.knowledge, trial.weights, keys)
+        return outcome

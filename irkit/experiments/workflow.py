@@ -1,0 +1,80 @@
+"""The stages in order, as `irkit run` does them."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from irkit.clicks.simulation.settings import SimulationSettings
+from irkit.config.marks import SIMULATION_FOLDER, learnt_run_name
+from irkit.config.sections import TUNED_SUFFIX
+from irkit.experiments.comparing import Evaluated, compare, write_page
+from irkit.experiments.experiment import Experiment
+from irkit.experiments.provenance import Recipe
+from irkit.experiments.searching import run_systems
+from irkit.experiments.tuning import tune_systems
+from irkit.formats.runs import name_runs
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    summaries: list[str]  # of tuning and simulation
+    evaluated: Evaluated | None  # None without topics or judgments
+
+
+def run_experiment(experiment: Experiment, *, reuse: bool = True) -> Outcome:
+    config = experiment.config
+    # Reading these first finds their mistakes before a long build.
+    topics = experiment.topics if experiment.collection.has_topics else None
+    judgments = experiment.qrels if config.tune or config.simulation else experiment.judgments
+    if reuse:
+        experiment.update_index()
+    else:
+        experiment.build_index()
+    if topics is None:
+        log.warning("There are no topics to run. Set collection.topics, or try irkit search --query TEXT.")
+        return Outcome([], None)
+    run_systems(experiment, config.requested_systems, reuse=reuse)
+    runs, summaries = [experiment.run_path(name) for name in config.requested_systems], []
+    if config.tune:
+        grids = config.grids()
+        summaries += tune_systems(experiment, grids, reuse=reuse)
+        runs += [experiment.run_path(name + TUNED_SUFFIX) for name in grids]
+    if config.simulation:
+        summaries.append(simulate(experiment, reuse=reuse))
+        runs += _learnt_runs(experiment)
+    if judgments is None:
+        log.warning("There are no judgments to evaluate the runs with. Set collection.qrels.")
+        return Outcome(summaries, None)
+    evaluated = compare(name_runs([*runs, *config.evaluate.runs]), judgments, config.evaluate, topics=topics)
+    write_page(experiment.output / "report.html", evaluated, experiment)
+    return Outcome(summaries, evaluated)
+
+
+def simulate(experiment: Experiment, *, reuse: bool = False) -> str:
+    """Let simulated users teach the ranker. Returns the table of results."""
+    from irkit.experiments.simulation import simulate_feedback
+
+    config, runs = experiment.config, _learnt_runs(experiment)
+    settings = config.simulation or SimulationSettings()
+    names = [settings.system or next(iter(config.systems)), *(settings.interleave or ())]
+    names += [config.feedback.system] if config.feedback and config.feedback.system else []
+    systems = {name: config.systems[name] for name in names}
+    read = {"qrels": experiment.qrels}
+    recipe = Recipe(experiment, systems, read, simulation=settings, feedback=config.feedback)
+    table = experiment.output / SIMULATION_FOLDER / "table.txt"
+    if reuse and all(map(recipe.is_current, runs)):
+        log.info("%s is up to date.", table.parent)
+        return table.read_text(encoding="utf-8")
+    result = simulate_feedback(experiment)
+    recipe.record(runs, [table, result.figure, *table.parent.glob("*.jsonl")])
+    log.info(
+        "Wrote %s, with the click logs and learning curves in %s", ", ".join(map(str, runs)), table.parent
+    )
+    return result.table
+
+
+def _learnt_runs(experiment: Experiment) -> list[Path]:
+    settings = experiment.config.simulation or SimulationSettings()
+    system = settings.system or next(iter(experiment.config.systems))
+    return [experiment.run_path(learnt_run_name(system, learner)) for learner in settings.learners]

@@ -1,0 +1,185 @@
+"""The registry of scoring models. Each is a class whose fields are its parameters.
+
+To add one, subclass `Model` under `@register` and set its formula up for a leaf. A formula of a new shape
+also needs a branch in `formulas.score`, unless it is written with NumPy, as an `ArrayModel`.
+"""
+
+import math
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from irkit.scoring import formulas
+from irkit.scoring.formulas import Background, Formula
+from irkit.scoring.rules import Rule, parse_rule
+from irkit.settings.ranges import Fraction, NonNegative, Positive
+
+if TYPE_CHECKING:
+    from irkit.storage.arrays import Floats
+
+Mu: TypeAlias = Positive | Literal["auto"]
+Lambda: TypeAlias = Annotated[float, Meta(gt=0, le=1)]
+FieldWeights: TypeAlias = dict[str, NonNegative]
+
+_SMOOTHING = {"dirichlet": formulas.DIRICHLET, "jm": formulas.JELINEK_MERCER, "two-stage": formulas.TWO_STAGE}
+_TFIDF_QUERY_SATURATION = 1000.0
+
+
+class Model(Struct, frozen=True, forbid_unknown_fields=True):
+    """A way to score each leaf of a query."""
+
+    name: ClassVar[str]
+    is_language_model: ClassVar[bool] = False  # whether its scores are log-probabilities
+
+    def formula(self, rule: Rule, leaf: Background) -> Formula:
+        """Set the formula up for a leaf, given its smoothing rule and its statistics in the collection."""
+        raise NotImplementedError
+
+
+class TermStatistics(NamedTuple):
+    """A term, or any other leaf, in the whole collection."""
+
+    df: int
+    cf: float
+    documents: int
+    tokens: int
+    average_length: float
+
+
+class ArrayModel(Model, frozen=True):
+    """A model written with NumPy. It need not rise with the count or fall with the length."""
+
+    def scores(self, tf: "Floats", length: "Floats", term: TermStatistics) -> "Floats":
+        """One score for each text that has the term. A text without it scores zero."""
+        raise NotImplementedError
+
+
+MODELS: dict[str, type[Model]] = {}
+_Registered = TypeVar("_Registered", bound=type[Model])
+
+
+def register(model: _Registered) -> _Registered:
+    MODELS[model.name] = model
+    return model
+
+
+class _Saturating(Model, frozen=True):
+    """BM25 and the TF-IDF family, which differ only in their idf."""
+
+    k1: NonNegative = 1.2
+    b: Fraction = 0.75
+
+    def formula(self, rule: Rule, leaf: Background) -> Formula:
+        k1, b, idf = self.k1, self.b, self.idf(leaf.documents, leaf.documents_matched)
+        return Formula(formulas.SATURATION, idf, k1 * (1 - b), k1 * b * leaf.documents / max(leaf.length, 1))
+
+    def idf(self, documents: int, df: int) -> float:
+        return math.log(1 + (documents - df + 0.5) / (df + 0.5))
+
+
+@register
+class Bm25(_Saturating, frozen=True):
+    name = "bm25"
+    k1: NonNegative = 0.9
+    b: Fraction = 0.4
+    field_weights: FieldWeights = {}  # BM25F
+
+
+@register
+class TfIdf(_Saturating, frozen=True):
+    name = "tfidf"
+
+    def idf(self, documents: int, df: int) -> float:
+        return self.k1 * math.log2(1 + documents / max(df, 1))
+
+
+class LanguageModel(Model, frozen=True, kw_only=True):
+    is_language_model = True
+    rules: tuple[str, ...] = ()  # Indri's smoothing rules, which override the model leaf by leaf
+    single_background: bool = False
+    field_weights: FieldWeights = {}  # a mixture of the fields' language models
+
+    def __post_init__(self) -> None:
+        for rule in self.rules:
+            parse_rule(rule)
+
+    def formula(self, rule: Rule, leaf: Background) -> Formula:
+        p = (leaf.occurrences or 0.5) / max(leaf.length, 1)
+        shape = _SMOOTHING[rule.method]
+        return Formula(shape, p, rule.mu, 0.0, rule.lambda_, rule.document_mu, rule.document_lambda)
+
+
+@register
+class Dirichlet(LanguageModel, frozen=True):
+    name = "dirichlet"
+    mu: Mu = 2500.0
+
+
+@register
+class JelinekMercer(LanguageModel, frozen=True):
+    name = "jm"
+    lambda_: Lambda = field(name="lambda", default=0.4)
+
+
+@register
+class TwoStage(LanguageModel, frozen=True):
+    name = "two-stage"
+    mu: Mu = 2500.0
+    lambda_: Lambda = field(name="lambda", default=0.4)
+
+
+@register
+class LuceneBm25(_Saturating, frozen=True):
+    name = "lucene-bm25"
+    k1: NonNegative = 0.9
+    b: Fraction = 0.4
+
+    def formula(self, rule: Rule, leaf: Background) -> Formula:
+        indexed = leaf._replace(documents=leaf.documents - leaf.empty_documents)
+        return super().formula(rule, indexed)._replace(shape=formulas.LUCENE_SATURATION)
+
+
+@register
+class LuceneDirichlet(Model, frozen=True):
+    name = "lucene-dirichlet"
+    mu: Mu = 1000.0
+
+    def formula(self, rule: Rule, leaf: Background) -> Formula:
+        return Formula(formulas.LUCENE_DIRICHLET, (leaf.occurrences + 1) / (leaf.length + 1), rule.mu)
+
+
+class IndriBaseline(_Saturating, frozen=True):
+    def query_weight(self, count: float) -> float:
+        """The weight of a word that the query has `count` times."""
+        raise NotImplementedError
+
+
+@register
+class IndriOkapi(IndriBaseline, frozen=True):
+    name = "indri-okapi"
+    k3: NonNegative = 7.0
+
+    def idf(self, documents: int, df: int) -> float:
+        return (self.k1 + 1) * math.log((documents - df + 0.5) / (df + 0.5))
+
+    def query_weight(self, count: float) -> float:
+        return count and (self.k3 + 1) * count / (self.k3 + abs(count))
+
+
+@register
+class IndriTfIdf(IndriBaseline, frozen=True):
+    name = "indri-tfidf"
+
+    def idf(self, documents: int, df: int) -> float:
+        return self.k1 * math.log((documents + 1) / (df + 0.5)) ** 2
+
+    def query_weight(self, count: float) -> float:
+        return _TFIDF_QUERY_SATURATION * count / (_TFIDF_QUERY_SATURATION + abs(count))
+
+
+@register
+class Sirchmunk(_Saturating, frozen=True):
+    name = "sirchmunk"
+    field_weights: FieldWeights = {}
+    half_life: Positive | None = None
+    signals: dict[str, float] = {}

@@ -1,0 +1,1 @@
+"""Reading settings, from YAML or from Python, as the types that they declare."""

@@ -1,0 +1,1 @@
+"""The built-in stages, a module or a folder each."""
