@@ -61,24 +61,24 @@ class Corpus:
         """Straight from the textbook formulas, for every document."""
         tf, length, n = self.counts[:, term], self.lengths, SIZE
         df, p = np.count_nonzero(tf), (tf.sum() or 0.5) / length.sum()
-        if model.model.startswith("lucene"):
+        if model.name.startswith("lucene"):
             stored = [size if size < 40 else 24 + _four_bits(size - 24) for size in range(701)]
             length, n = np.array(stored)[length.astype(int)], np.count_nonzero(length)
-        if model.model == "lucene-dirichlet":
+        if model.name == "lucene-dirichlet":
             p = (tf.sum() + 1) / (self.lengths.sum() + 1)
             return (tf > 0) * np.maximum(
                 0, np.log(1 + tf / (model.mu * p)) + np.log(model.mu / (length + model.mu))
             )
-        if model.model == "jm":
+        if model.name == "jm":
             return np.log((1 - model.lambda_) * tf / np.maximum(length, 1) + model.lambda_ * p)
         if model.is_language_model:
             mix = model.lambda_ or 0
             return np.log((1 - mix) * (tf + model.mu * p) / (length + model.mu) + mix * p)
         norm = model.k1 * (1 - model.b + model.b * length / (self.lengths.sum() / n))
         saturation = tf / np.where(tf > 0, tf + norm, 1)
-        if model.model == "tfidf":
+        if model.name == "tfidf":
             return model.k1 * saturation * np.log2(1 + n / max(df, 1))
-        if model.model == "indri-okapi":
+        if model.name == "indri-okapi":
             return (model.k1 + 1) * saturation * np.log((n - df + 0.5) / (df + 0.5))
         return saturation * np.log(1 + (n - df + 0.5) / (df + 0.5))
 
@@ -110,7 +110,7 @@ def tree_of(query):
     return weighted_query({f"w{term}": weight for term, weight in query.items()})
 
 
-@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.model)
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
 def test_documents_order_and_scores_are_exact(corpus, model):
     engine, model = Engine(corpus.whole), model.resolved()
     for query in random_queries(repr(model), 12):
@@ -127,7 +127,7 @@ def test_documents_order_and_scores_are_exact(corpus, model):
             assert hits.scores.tolist() == exhaustive[order[:depth]].tolist(), (query, depth)
 
 
-@pytest.mark.parametrize("model", [MODELS[0], MODELS[4]], ids=lambda model: model.model)
+@pytest.mark.parametrize("model", [MODELS[0], MODELS[4]], ids=lambda model: model.name)
 def test_batches_shards_encodings_and_a_full_store_change_nothing(corpus, model, monkeypatch):
     trees = [tree_of(query) for query in random_queries(1, 40)]
     engine = Engine(corpus.whole)
