@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from irkit.evaluation.trec_eval import MAX_GRADE, measure_values
 from irkit.formats.runs import Run, read_run
 from irkit.storage.arrays import Floats
 
-RunSource: TypeAlias = Run | Path | str | Mapping[str, Mapping[str, float]]
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+RunSource: TypeAlias = "Run | Path | str | Mapping[str, Mapping[str, float]] | DataFrame"
 
 _GEOMETRIC_FLOOR = 1e-5  # trec_eval's
 
@@ -84,6 +87,9 @@ class Evaluator:
 
 
 def load_run(source: RunSource) -> Run:
+    """The run in a file, a `{topic: {document: score}}` or a DataFrame. A `Run` is returned as it is."""
     if isinstance(source, Path | str):
         return read_run(source)
-    return source if isinstance(source, Run) else Run.from_dict(source)
+    if isinstance(source, Run):
+        return source
+    return Run.from_dict(source) if isinstance(source, Mapping) else Run.from_frame(source)

@@ -51,6 +51,20 @@ def qrels_of(
     judgments: Callable[[], Iterable[Judgment]], source: str, *, encode_ids: bool = False, unit: str = "line"
 ) -> Qrels:
     """`judgments` is called again to find the place of a fault."""
+    qrels = collect_judgments(judgments, source, unit)
+    if not qrels:
+        raise InputError(f"{source} holds no judgments. Each line should read: topic 0 document grade.")
+    if all(topic and "" not in docs and is_writable(topic + "".join(docs)) for topic, docs in qrels.items()):
+        return qrels
+    for number, topic, doc, _ in judgments():
+        for kind, name in ("topic", topic), ("document", doc):
+            if not (encode_ids and name) and (fault := id_fault(name, kind)):
+                raise InputError(f"{source}, {unit} {number}: {fault}")
+    return qrels_of(lambda: map(_encoded, judgments()), source, unit=unit)
+
+
+def collect_judgments(judgments: Callable[[], Iterable[Judgment]], source: str, unit: str) -> Qrels:
+    """Group judgments by topic, checking their grades but not their ids."""
     qrels: Qrels = defaultdict(dict)
     grades: dict[str, int] = {}
     for number, topic, doc, written in judgments():
@@ -63,15 +77,7 @@ def qrels_of(
                 f"{qrels[topic][doc]} on {unit} {first}. Keep one grade for each pair. Judgments by subtopic "
                 "or by assessor are not ordinary qrels, and must be merged first."
             )
-    if not qrels:
-        raise InputError(f"{source} holds no judgments. Each line should read: topic 0 document grade.")
-    if all(topic and "" not in docs and is_writable(topic + "".join(docs)) for topic, docs in qrels.items()):
-        return dict(qrels)
-    for number, topic, doc, _ in judgments():
-        for kind, name in ("topic", topic), ("document", doc):
-            if not (encode_ids and name) and (fault := id_fault(name, kind)):
-                raise InputError(f"{source}, {unit} {number}: {fault}")
-    return qrels_of(lambda: map(_encoded, judgments()), source, unit=unit)
+    return dict(qrels)
 
 
 def _encoded(judgment: Judgment) -> Judgment:

@@ -27,6 +27,7 @@ _NAMES = {
     "doc": ("docno", *DOCUMENT_COLUMNS),  # beside it, PyTerrier's docid is an internal number
     "score": ("score", "sim", "similarity"),
     "rank": ("rank", "position"),
+    "tag": ("tag",),
 }
 _HEADERLESS = {
     3: ["topic", "doc", "rank"],
@@ -37,7 +38,7 @@ _HEADERLESS = {
 
 
 class Cells(NamedTuple):
-    """Some rows of a file. The columns are Arrow strings; `rank` or `score` may be absent."""
+    """Some rows of a file. The columns are Arrow strings; `tag`, and `rank` or `score`, may be absent."""
 
     columns: dict[str, Any]
     lines: Ints | None  # JSON has none

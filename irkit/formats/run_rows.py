@@ -1,15 +1,17 @@
-"""The cells of a run file as checked rows of topic, document and score."""
+"""The cells of a run file, or the columns of a DataFrame, as checked rows of topic, document and score."""
 
 import bisect
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from irkit.errors import InputError
+from irkit.formats.frames import columns_of, id_texts, is_frame
 from irkit.formats.run_columns import TREC_LINE, Cells, read_cells
 from irkit.formats.text import excerpt
 from irkit.storage.arrays import Floats, Ints, offsets_of
@@ -18,8 +20,18 @@ from irkit.storage.strings import Strings
 _ROWS_HASHED_TOGETHER = 1 << 13
 
 
-def read_rows(path: Path, encoding: str) -> tuple[list[str], Ints, Strings, Floats]:
-    """The topics, then each row's topic number, document and score, in the file's order."""
+class Rows(NamedTuple):
+    """The topics, then each row's topic number, document and score, in the order given."""
+
+    topics: list[str]
+    owners: Ints
+    docs: Strings
+    scores: Floats
+    tag: str
+
+
+def read_rows(path: Path, encoding: str) -> Rows:
+    tag = ""
     numbers: dict[str, int] = {}
     owners, docs, scores, unlabelled_ranks = [np.empty(0, np.int64)], [], [np.empty(0)], []
     for cells in read_cells(path, encoding):
@@ -30,17 +42,61 @@ def read_rows(path: Path, encoding: str) -> tuple[list[str], Ints, Strings, Floa
         # Only the score counts, but a rank that is no whole number shows that columns have shifted.
         values = {key: _numbers(path, cells, key) for key in ("rank", "score") if key in cells.columns}
         scores.append(values["score"] if "score" in values else -values["rank"])
+        if not tag and len(cells.columns.get("tag", ())):
+            tag = cells.columns["tag"][0].as_py()
         if cells.unlabelled:
             unlabelled_ranks.append(values["rank"])
     all_owners, all_docs = np.concatenate(owners), Strings.concatenate(docs)
-    by_topic, offsets = np.argsort(all_owners, kind="stable"), offsets_of(np.bincount(all_owners))
     if unlabelled_ranks:
-        _check_ranks(path, all_owners, offsets, np.concatenate(unlabelled_ranks))
-    if repeat := _first_repeat(all_owners, by_topic, offsets, all_docs):
+        _check_ranks(path, all_owners, np.concatenate(unlabelled_ranks))
+    if repeat := first_repeat(all_owners, all_docs):
         raise _repeat_error(
             path, encoding, repeat, all_docs.get(repeat[0]), list(numbers)[all_owners[repeat[0]]]
         )
-    return list(numbers), all_owners, all_docs, np.concatenate(scores)
+    return Rows(list(numbers), all_owners, all_docs, np.concatenate(scores), tag)
+
+
+def table_rows(table: Any) -> Rows:
+    """The rows of a DataFrame, or of named records such as ir_measures' `ScoredDoc`."""
+    topic_column, doc_column, score_column = columns_of(table, "run", ["topic", "document", "score"])
+    encoded = _id_strings(topic_column, "topic").to_arrow().dictionary_encode()
+    topics, owners = encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
+    docs = _id_strings(doc_column, "document")
+    try:
+        scores = np.array(score_column, np.float64).reshape(len(owners))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"A run's scores must be numbers: {error}.") from None
+    tag = table.attrs.get("tag", "") if is_frame(table) else ""
+    return Rows(topics, owners, docs, scores, str(tag))
+
+
+def check_rows(rows: Rows) -> Rows:
+    """Refuse rows from memory that have no place in a ranking: a NaN score, or a document's second."""
+
+    def subject(row: int) -> str:
+        return f"Document {rows.docs.get(row)!r} of topic {rows.topics[rows.owners[row]]!r}"
+
+    for row in np.flatnonzero(np.isnan(rows.scores))[:1].tolist():
+        raise InputError(f"{subject(row)} has the score NaN.")
+    if repeat := first_repeat(rows.owners, rows.docs):
+        raise InputError(
+            f"{subject(repeat[0])} is ranked twice, in rows {repeat[0]} and {repeat[1]}. Keep one result for "
+            "each document (for passages, the best)."
+        )
+    return rows
+
+
+def _id_strings(column: Any, kind: str) -> Strings:
+    """Columns of text or integers are converted by Arrow, and others one value at a time."""
+    with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
+        array = pa.array(column)
+        is_plain = pa.types.is_integer(array.type) or array.type in (pa.string(), pa.large_string())
+        if is_plain and not array.null_count and np.diff((ids := Strings.from_arrow(array)).offsets).all():
+            return ids
+    try:
+        return Strings.of(id_texts(column, "run", kind))
+    except UnicodeEncodeError:
+        raise InputError(f"A {kind} id holds a lone surrogate, which is not text.") from None
 
 
 def _numbers(path: Path, cells: Cells, key: str) -> Floats:
@@ -70,8 +126,9 @@ def _numbers(path: Path, cells: Cells, key: str) -> Floats:
     )
 
 
-def _check_ranks(path: Path, owners: Ints, offsets: Ints, ranks: Floats) -> None:
+def _check_ranks(path: Path, owners: Ints, ranks: Floats) -> None:
     """Three or four bare columns could as well hold whole scores, or be qrels."""
+    offsets = offsets_of(np.bincount(owners))
     places = np.arange(len(ranks)) - offsets[owners[order := np.lexsort((ranks, owners))]]
     if not any((ranks[order] == places + first).all() for first in (0, 1)):
         raise InputError(
@@ -81,9 +138,10 @@ def _check_ranks(path: Path, owners: Ints, offsets: Ints, ranks: Floats) -> None
         )
 
 
-def _first_repeat(owners: Ints, by_topic: Ints, offsets: Ints, docs: Strings) -> tuple[int, int] | None:
+def first_repeat(owners: Ints, docs: Strings) -> tuple[int, int] | None:
     """Two rows with the same topic and document. A few topics at a time, the hash table stays small."""
     ids = docs.to_arrow()
+    by_topic, offsets = np.argsort(owners, kind="stable"), offsets_of(np.bincount(owners))
     bounds = np.unique(offsets[np.searchsorted(offsets, np.arange(0, len(owners), _ROWS_HASHED_TOGETHER))])
     for begin, end in pairwise([*bounds.tolist(), len(owners)]):
         rows = by_topic[begin:end]

@@ -7,15 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from irkit.errors import InputError
+from irkit.formats.frames import Naming, column_names, import_pandas, make_frame
 from irkit.formats.text import is_compressed, open_binary
 from irkit.storage.arrays import Flags, Floats, Ints, offsets_of
 from irkit.storage.atomic import atomic_write
 from irkit.storage.strings import Strings
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _ONE_COLUMN = re.compile(r"[^\x00- \ud800-\udfff]+")
 
@@ -25,12 +29,14 @@ class Run:
     """Topic `i` owns rows `offsets[i]:offsets[i + 1]`, which may be none.
 
     Rows are in trec_eval's order: by falling score, and equal scores by falling id, compared as bytes.
+    `tag` is the last column of a run file, and follows the run into what is made from it.
     """
 
     topics: list[str]
     offsets: Ints
     docs: Strings
     scores: Floats
+    tag: str = ""
 
     @property
     def owners(self) -> Ints:
@@ -49,7 +55,7 @@ class Run:
     def select(self, keep: Flags) -> "Run":
         """The run with only the flagged rows."""
         docs = Strings.from_arrow(self.docs.to_arrow().filter(keep))
-        return Run(self.topics, offsets_of(keep)[self.offsets], docs, self.scores[keep])
+        return Run(self.topics, offsets_of(keep)[self.offsets], docs, self.scores[keep], self.tag)
 
     def head(self, depth: int) -> "Run":
         return self if np.diff(self.offsets).max(initial=0) <= depth else self.select(self.ranks < depth)
@@ -61,6 +67,21 @@ class Run:
             topic: dict(zip(docs[begin:end], scores[begin:end], strict=True))
             for topic, (begin, end) in zip(self.topics, pairwise(self.offsets.tolist()), strict=True)
         }
+
+    def to_frame(self, names: Naming = "pyterrier") -> "DataFrame":
+        """A row for each result: `qid`, `docno`, `score` and `rank` from 0, or with ir_measures' names."""
+        columns, _ = column_names(names), import_pandas()
+        frame = make_frame(
+            {
+                columns.topic: Strings.of(self.topics).to_arrow().take(self.owners).to_pandas(),
+                columns.document: self.docs.to_arrow().to_pandas(),
+                columns.score: self.scores,
+                "rank": self.ranks,
+            }
+        )
+        if self.tag:
+            frame.attrs["tag"] = self.tag
+        return frame
 
     def write(self, path: Path | str, tag: str | None = None) -> None:
         """Save as a TREC run. The tag is by default the file's name."""
@@ -84,13 +105,20 @@ class Run:
         return Run.from_rows(topics, owners, docs, scores)
 
     @staticmethod
-    def from_rows(topics: list[str], owners: Ints, docs: Strings, scores: Floats) -> "Run":
+    def from_frame(frame: "DataFrame") -> "Run":
+        """From the columns `qid`, `docno` and `score`, or `query_id`, `doc_id` and `score`, in any order."""
+        from irkit.formats.run_rows import check_rows, table_rows
+
+        return Run.from_rows(*check_rows(table_rows(frame)))
+
+    @staticmethod
+    def from_rows(topics: list[str], owners: Ints, docs: Strings, scores: Floats, tag: str = "") -> "Run":
         """Sort rows given in any order. `owners` holds the topic number of each."""
         offsets = offsets_of(np.bincount(owners, minlength=len(topics)))
         order = _evaluation_order(owners, offsets, docs, scores)
         if (np.diff(order) != 1).any():
             docs, scores = Strings.from_arrow(docs.to_arrow().take(order)), scores[order]
-        return Run(topics, offsets, docs, scores)
+        return Run(topics, offsets, docs, scores, tag)
 
     @staticmethod
     def concatenate(runs: Sequence["Run"]) -> "Run":
@@ -99,6 +127,7 @@ class Run:
             offsets_of(np.concatenate([np.empty(0, np.int64), *(np.diff(run.offsets) for run in runs)])),
             Strings.concatenate([run.docs for run in runs]),
             np.concatenate([np.empty(0), *(run.scores for run in runs)]),
+            "+".join(dict.fromkeys(run.tag for run in runs if run.tag)),
         )
 
 

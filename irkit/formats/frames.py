@@ -1,0 +1,195 @@
+"""Topics, qrels and runs as pandas DataFrames, with PyTerrier's or ir_measures' column names.
+
+Frames are recognised by their shape, so pandas is imported only to make one.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+from irkit.errors import ConfigError, InputError, suggestion
+from irkit.formats.qrels import Qrels, collect_judgments, read_qrels
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Naming: TypeAlias = Literal["pyterrier", "ir_measures"]
+TopicSource: TypeAlias = "Mapping[Any, Any] | DataFrame | Iterable[Any]"
+QrelSource: TypeAlias = "Path | str | Mapping[Any, Mapping[Any, int]] | DataFrame | Iterable[Any]"
+
+
+class ColumnNames(NamedTuple):
+    topic: str
+    query: str
+    document: str
+    grade: str
+    score: str = "score"
+
+
+_NAMINGS = {
+    "pyterrier": ColumnNames("qid", "query", "docno", "label"),
+    "ir_measures": ColumnNames("query_id", "text", "doc_id", "relevance"),
+}
+_EXACT_FLOAT_IDS = 1 << 53
+
+
+def as_topics(given: TopicSource) -> dict[str, Any]:
+    """Topic id to query, from a mapping, a DataFrame, a Series indexed by id, or ir_datasets' queries."""
+    if isinstance(given, Mapping):
+        ids, queries = [str(topic) for topic in given], list(given.values())
+    elif _is_series(given):
+        ids, queries = _series_topics(given)
+    elif is_frame(given) or _is_records(given):
+        topics, texts = columns_of(given, "topics", ["topic", "query"])
+        ids, queries = id_texts(topics, "topics", "topic"), _listed(texts)
+    else:
+        raise ConfigError(
+            "Give topics as {id: query}, or as a DataFrame with the columns qid and query, "
+            f"not as {given!r:.80}."
+        )
+    topics = dict(zip(ids, queries, strict=True))
+    if len(topics) < len(ids):
+        repeated = Counter(ids).most_common(1)[0][0]
+        raise InputError(f"Topic {repeated!r} is given more than once. Give each topic its own id.")
+    return topics
+
+
+def as_qrels(given: QrelSource) -> Qrels:
+    """Topic, then document, to grade: from a file, such a mapping, a DataFrame or `Qrel` tuples."""
+    if isinstance(given, Path | str):
+        return read_qrels(given)
+    if isinstance(given, Mapping) and is_nested(given):
+        qrels = {str(topic): {str(doc): docs[doc] for doc in docs} for topic, docs in given.items()}
+        if list(map(len, qrels.values())) != list(map(len, given.values())):
+            raise InputError("The qrels have an id both as a number and as text. Keep one of the two.")
+        return qrels
+    if not (is_frame(given) or _is_records(given)):
+        raise ConfigError(
+            "Give qrels as a file, as {topic: {document: grade}}, or as a DataFrame with the columns qid, "
+            f"docno and label, not as {given!r:.80}."
+        )
+    topics, docs, grades = columns_of(given, "qrels", ["topic", "document", "grade"])
+    topics, docs = id_texts(topics, "qrels", "topic"), id_texts(docs, "qrels", "document")
+    grades = [str(int(grade) if isinstance(grade, bool) else grade) for grade in _listed(grades)]
+    return collect_judgments(
+        lambda: zip(range(len(topics)), topics, docs, grades, strict=True), "The qrels", "row"
+    )
+
+
+def topics_frame(topics: Mapping[str, Any], names: Naming = "pyterrier") -> "DataFrame":
+    columns = column_names(names)
+    return make_frame({columns.topic: list(topics), columns.query: list(topics.values())})
+
+
+def qrels_frame(qrels: Qrels, names: Naming = "pyterrier") -> "DataFrame":
+    columns = column_names(names)
+    return make_frame(
+        {
+            columns.topic: [topic for topic, grades in qrels.items() for _ in grades],
+            columns.document: [doc for grades in qrels.values() for doc in grades],
+            columns.grade: [grade for grades in qrels.values() for grade in grades.values()],
+        }
+    )
+
+
+def make_frame(columns: Mapping[str, Any], index: Any = None) -> "DataFrame":
+    return import_pandas().DataFrame(columns, index=index)
+
+
+def import_pandas() -> Any:
+    try:
+        import pandas
+    except ImportError:
+        raise ConfigError("Making a DataFrame needs pandas. Install it: pip install pandas") from None
+    return pandas
+
+
+def column_names(names: Naming) -> ColumnNames:
+    if not isinstance(names, str) or names not in _NAMINGS:
+        raise ConfigError(f"There are no column names for {names!r:.80}. {suggestion(str(names), _NAMINGS)}")
+    return _NAMINGS[names]
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "iloc")
+
+
+def is_nested(value: object) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(inner, Mapping) for inner in value.values())
+
+
+def columns_of(table: Any, subject: str, roles: Sequence[str]) -> list[Any]:
+    """The columns that play these roles (fields of `ColumnNames`) in a DataFrame, or in named records."""
+    choices = [list(dict.fromkeys(getattr(each, role) for each in _NAMINGS.values())) for role in roles]
+    if is_frame(table):
+        present = [*table.columns, *(name for name in table.index.names if name is not None)]
+        return [_frame_column(table, _choose(names, present, subject), subject) for names in choices]
+    records = [row._asdict() if hasattr(row, "_asdict") else row for row in table]
+    if not records:
+        return [[] for _ in roles]
+    for number, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            wanted = ", ".join(names[-1] for names in choices)
+            raise InputError(
+                f"Row {number} of the {subject} is {record!r:.80}. Give named tuples or dictionaries with "
+                f"{wanted}."
+            )
+    chosen = [_choose(names, list(records[0]), subject) for names in choices]
+    return [[record.get(name) for record in records] for name in chosen]
+
+
+def id_texts(column: Any, subject: str, kind: str) -> list[str]:
+    """A column of ids as text. Whole numbers lose the `.0` that pandas gives them after a merge."""
+    ids = _listed(column)
+    for row, value in enumerate(ids):
+        if isinstance(value, Integral) or _is_whole_float(value):
+            ids[row] = str(int(value))
+        elif not (isinstance(value, str) and value):
+            raise InputError(
+                f"Row {row} of the {subject} has the {kind} id {value!r:.80}. An id is text or a whole "
+                "number. If pandas read the ids from a file, give it dtype=str and keep_default_na=False."
+            )
+    return ids
+
+
+def _is_whole_float(value: Any) -> bool:
+    return isinstance(value, Real) and abs(float(value)) < _EXACT_FLOAT_IDS and float(value).is_integer()
+
+
+def _is_series(value: object) -> bool:
+    return hasattr(value, "iloc") and not is_frame(value)
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _series_topics(series: Any) -> tuple[list[str], list[Any]]:
+    """A Series is one row of a topics frame, or queries indexed by their ids."""
+    if any(names.topic in series.index for names in _NAMINGS.values()):
+        topics, queries = columns_of([series.to_dict()], "topics", ["topic", "query"])
+        return id_texts(topics, "topics", "topic"), queries
+    return id_texts(series.index, "topics", "topic"), series.tolist()
+
+
+def _listed(column: Any) -> list[Any]:
+    return column.tolist() if hasattr(column, "tolist") else list(column)
+
+
+def _choose(names: Sequence[str], present: Sequence[Any], subject: str) -> str:
+    for name in names:
+        if name in present:
+            return name
+    raise InputError(
+        f"There is no column {' or '.join(names)} in the {subject}, only "
+        f"{', '.join(map(str, present[:20])) or 'none'}. Rename the column that holds it."
+    )
+
+
+def _frame_column(frame: Any, name: str, subject: str) -> Any:
+    column = frame[name] if name in frame.columns else frame.index.get_level_values(name)
+    if is_frame(column):
+        raise InputError(f"There are several columns called {name} in the {subject}. Keep one.")
+    return column
