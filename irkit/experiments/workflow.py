@@ -30,7 +30,7 @@ def run_experiment(experiment: Experiment, *, reuse: bool = True) -> Outcome:
     if reuse:
         experiment.update_index()
     else:
-        experiment.build_index()
+        experiment.build_index(force=True)
     if topics is None:
         log.warning("There are no topics to run. Set collection.topics, or try irkit search --query TEXT.")
         return Outcome([], None)
