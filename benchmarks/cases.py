@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from benchmarks import variants
+from benchmarks import corpora, variants
 
 
 class Input(NamedTuple):
@@ -90,7 +90,7 @@ QUERIES = {
     "texts": {
         "plain-bm25": Queries(BM25, input="jsonl"),
         "accented-bm25": Queries(BM25, input="accented", spell=variants.accented),
-        "chinese-bm25": Queries(BM25, input="chinese-bigrams", spell=variants.chinese),
+        "chinese-bm25": Queries(BM25, input="chinese-bigrams", spell=corpora.chinese),
         "long-bm25": Queries(BM25, input="long-documents"),
         "long-sdm": Queries(BM25 | SDM, input="long-documents"),
         "long-rm3": Queries(BM25 | RM3, input="long-documents"),

@@ -1,74 +1,120 @@
 """irkit beside bm25s, tantivy, PISA, impact-index and Anserini, in one run. Prints Markdown."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.jobs import JOBS, NEED_NO_INDEX
-from benchmarks.measure import announce
-from benchmarks.records import load_saved, run_job
-from benchmarks.targets import ROWS, Target, details, verdicts
+from benchmarks import grid
+from benchmarks.corpora import CORPORA
+from benchmarks.jobs import BATCHES, DEPTHS, JOBS, Session
+from benchmarks.measure import announce, table
+from benchmarks.queries import KINDS
+from benchmarks.targets import TARGETS, label, verdicts
+from benchmarks.timing import Cell
+from benchmarks.worker import Record, load, save
 from benchmarks.workspace import HOSTS, REQUIREMENTS, Workspace, command_line
 
 SYSTEMS = ["irkit", *REQUIREMENTS, *HOSTS]
-SLOW_BUILDERS = ["bm25s", "pisa", "impact_index"]  # no target depends on their builds
 
 
-def parse_options() -> Namespace:
+class Step(NamedTuple):
+    job: str
+    corpus: str
+    system: str
+    cells: list[Cell]
+
+
+def parse_options(words: list[str] | None = None) -> Namespace:
     parser = command_line(__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="default: all")
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, help="which to run (default: all)")
+    choices = {"jobs": JOBS, "corpora": CORPORA, "systems": SYSTEMS, "sets": KINDS}
+    for option, names in choices.items():
+        parser.add_argument(f"--{option}", nargs="+", choices=names, default=list(names), help="default: all")
+    parser.add_argument("--batches", nargs="+", type=int, choices=BATCHES, help="default: all")
+    parser.add_argument("--depths", nargs="+", type=int, choices=DEPTHS, help="default: all")
     parser.add_argument(
-        "--reuse",
-        nargs="*",
-        choices=SYSTEMS,
-        default=SLOW_BUILDERS,
-        help=f"whose built indexes to keep (default: {' '.join(SLOW_BUILDERS)}; no names: rebuild all)",
+        "--cap", type=float, default=0.5, help="seconds for one timing of a peer (default: 0.5)"
     )
-    parser.add_argument(
-        "--saved",
-        action="store_true",
-        help="for tuning: run irkit alone, against the peers' last figures and with their seed",
+    parser.add_argument("--details", action="store_true", help="also print every system's figures")
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument(
+        "--against", type=Path, metavar="FILE", help="time irkit alone, beside these peers' results"
     )
-    options = parser.parse_args()
-    options.systems = options.systems or (["irkit"] if options.saved else SYSTEMS)
-    return options
+    earlier.add_argument("--report", type=Path, nargs="+", metavar="FILE", help="only print these results")
+    return parser.parse_args(words)
 
 
-def plan(targets: list[Target], systems: list[str]) -> list[tuple[str, str]]:
-    """The (job, system) pairs that these targets need, in running order."""
-    needed = {(target.job, "irkit") for target in targets}
-    for target in targets:
-        job = target.rival_job or target.job
-        needed |= {(job, system) for system in ([target.rival] if target.rival else SYSTEMS[1:])}
-    searched = {
-        HOSTS.get(s, s)
-        for job, s in needed
-        if job not in NEED_NO_INDEX and s in JOBS[job][1] and s in systems
-    }
-    pairs = [(job, system) for job, (_, doers) in JOBS.items() for system in doers]
-    return [
-        (j, s) for j, s in pairs if ((j, s) in needed and s in systems) or (j == "index" and s in searched)
+def plan(options: Namespace) -> Iterator[Step]:
+    """What the options choose, in running order."""
+
+    def chosen(cell: Cell) -> bool:
+        sized = cell.batch in (options.batches or [cell.batch]) and cell.depth in (options.depths or DEPTHS)
+        return sized and cell.set in options.sets
+
+    systems = ["irkit"] if options.against else options.systems
+    for name in options.jobs:
+        job = JOBS[name]
+        cells = list(filter(chosen, job.cells))
+        if cells or not job.cells:
+            corpora = [corpus for corpus in job.corpora if corpus in options.corpora]
+            yield from (Step(name, c, s, cells) for c in corpora for s in job.systems if s in systems)
+
+
+def details(records: list[Record], clock: str) -> str:
+    """Every timing of a batch, with the sanity check."""
+    rows = [
+        [
+            *(r[key] for key in ("job", "corpus", *Cell._fields)),
+            label(r),
+            "a probe" if r.get("probe") else r["queries"],
+            r["queries"] / r[clock],
+            r.get("rr", ""),
+        ]
+        for r in records
+        if "queries" in r
     ]
+    return table(
+        ["Job", "Corpus", "Set", "Batch", "Depth", "System", "Timed", "q/s", "RR@10"],
+        sorted(rows, key=lambda row: row[:5]),
+    )
+
+
+def report(records: list[Record], with_details: bool) -> str:
+    clock = records[0]["clock"]
+    parts = [record["conditions"] for record in records if "conditions" in record]
+    parts += [f"**Failed: {r['job']}, {r['corpus']}, {r['system']}.**" for r in records if "error" in r]
+    if any(record.get("saved") for record in records):
+        parts.append("**The peers' figures are from an earlier run.**")
+    parts += [*grid.tables(records, clock), verdicts(TARGETS, records, clock)]
+    if with_details:
+        parts.append(details(records, clock))
+    return "\n\n".join(filter(None, parts))
+
+
+def measure(options: Namespace) -> list[Record]:
+    earlier = load(options.against) if options.against else []
+    if earlier:
+        options.seed = earlier[0]["seed"]
+    work = Workspace.open(options)
+    session = Session(work.results_file("compare", ".jsonl"), options.clock, options.cap)
+    announce(f"query seed {work.seed}; raw figures go to {session.results}")
+    save(session.results, {"seed": work.seed, "clock": options.clock})
+    for record in earlier:
+        if record.get("system", "irkit") != "irkit" and record["job"] in options.jobs:
+            save(session.results, record | {"saved": True})
+    for step in plan(options):
+        session.run(work, *step)
+    save(session.results, {"conditions": work.conditions(options.clock)})
+    return session.records()
 
 
 def main() -> None:
     options = parse_options()
-    work = Workspace.open(options)
-    targets = [target for row in options.rows for target in ROWS[row]]
-    running = plan(targets, options.systems)
-    quoted = [pair for pair in plan(targets, SYSTEMS) if options.saved and pair not in running]
-    records = [record for pair in quoted for record in load_saved(work, *pair)]
-    if options.seed is None:
-        work.seed = next((record["seed"] for record in records if "set" in record), work.seed)
-    announce(f"query seed {work.seed}")
-    for job, system in running:
-        reused = job == "index" and system in options.reuse and load_saved(work, job, system)
-        records += reused or run_job(work, job, system)
-    records.sort(key=lambda record: list(JOBS).index(record["job"]))
-
-    tables = [verdicts(targets, records, options.clock), details(records, options.clock)]
-    if dates := [record["date"] for record in records if record.get("saved")]:
-        tables.insert(0, f"**Figures marked (saved) are from earlier runs, the oldest of {min(dates)}.**")
-    work.report("compare", options.clock, tables, records)
+    records = [r for file in options.report for r in load(file)] if options.report else measure(options)
+    print(report(records, options.details))
+    if any("error" in record for record in records):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

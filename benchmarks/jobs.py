@@ -1,167 +1,115 @@
-"""What the comparison measures, and on which systems. Every job yields records of raw figures."""
+"""What the comparison measures, on which corpora and systems, and the session that keeps its records."""
 
-import tempfile
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from benchmarks.engines import anserini
-from benchmarks.measure import Usage, announce, measure, median_of, megabytes
-from benchmarks.worker import read_topics, write_topics
-from benchmarks.workspace import IRKIT, SETS, Workspace, cleared
+from benchmarks import processes
+from benchmarks.corpora import CORPORA
+from benchmarks.measure import announce
+from benchmarks.queries import KINDS
+from benchmarks.timing import Cell
+from benchmarks.worker import Record, load, save
+from benchmarks.workspace import SETS, Workspace
 
-Record = dict[str, Any]
-Job = Callable[[Workspace, str], Iterator[Record]]
+BATCHES, DEPTHS = (200, 2000), (10, 100, 1000)
+GRID = [Cell(*cell) for cell in product(KINDS, BATCHES, DEPTHS)]
+STANDARD = [Cell(kind, size, 1000) for kind, size in SETS.items()]
 
-# The slower peers run only the leading queries of each set: (short and question, long).
-SUBSETS = {
-    ("pisa", "bm25-1000"): (600, 100),
-    ("pisa", "dirichlet"): (600, 100),
-    ("impact_index", "bm25-10"): (1000, 100),
-    ("impact_index", "bm25-1000"): (500, 100),
-    ("impact_index", "sdm"): (400, 60),
-    ("lucene", "sdm"): (400, 60),
-    ("anserini", "rm3"): (300, 100),
+
+class Job(NamedTuple):
+    """Timed searches in `cells`, or else a `process`. With both, the process is irkit's part."""
+
+    systems: Sequence[str] = ("irkit",)  # the peer most often fastest leads, so that probes rule out others
+    corpora: Sequence[str] = ("passages",)
+    cells: Sequence[Cell] = ()
+    process: Callable[[Workspace, str], Iterator[Record]] | None = None
+    index: str = "irkit"  # which of irkit's is searched
+    pin: bool = True
+
+
+_BOTH = ("passages", "articles")
+
+# By the names that --jobs takes, in the order in which they run.
+JOBS = {
+    "grid": Job(("irkit", "bm25s", "pisa", "tantivy", "impact_index"), list(CORPORA), GRID),
+    "dirichlet": Job(("irkit", "pisa"), _BOTH, STANDARD),
+    "sdm": Job(("irkit", "lucene", "impact_index"), _BOTH, STANDARD),
+    "rm3": Job(("irkit", "anserini"), _BOTH, STANDARD),
+    "single": Job(("irkit", "bm25s", "tantivy"), list(CORPORA), [Cell("question", 1, 10)]),
+    "threads": Job(cells=STANDARD, pin=False),
+    "fields": Job(cells=[Cell("question", 1000, 1000)], index="fielded"),
+    "passages": Job(cells=[Cell("short", 1000, 1000)]),
+    "plug-in": Job(cells=STANDARD),
+    "repeats": Job(corpora=("long-documents",), process=processes.repeated_terms),
+    "memory": Job(process=processes.memory),
+    "size": Job(("irkit", "anserini", "tantivy"), process=processes.size),
+    "chinese-indexing": Job(process=processes.chinese_indexing),
+    "command-rate": Job(
+        ("irkit", "bm25s", "pisa", "tantivy"), cells=STANDARD, process=processes.command_rate
+    ),
+    "command": Job(("irkit", "anserini"), process=processes.command),
+    "index": Job(("irkit", "tantivy"), process=processes.index),
+    "index-with-text": Job(process=processes.index_with_text),
+    "index-two-threads": Job(process=processes.index_on_two_threads),
+    "evaluate": Job(("irkit", "ir_measures"), process=processes.evaluate),
+    "vaswani": Job(("irkit", "anserini", "pisa"), process=processes.vaswani),
+    "help": Job(process=processes.help_text),
+    "config-error": Job(process=processes.config_error),
+    "compile": Job(process=processes.compiling),
 }
+_RUN_BM25 = ("grid", "command-rate")
+_JAVA = ("anserini", "lucene")
 
 
-def index(work: Workspace, system: str) -> Iterator[Record]:
-    usage = work.irkit("build-index") if system == "irkit" else work.build(system)
-    yield usage.figures() | {"size": megabytes(work.index(system))}
+class Session(NamedTuple):
+    results: Path  # JSON lines, one for each figure as it is measured
+    clock: str
+    cap: float  # seconds for one timing of a peer
+
+    def records(self) -> list[Record]:
+        return load(self.results)
+
+    def run(self, work: Workspace, name: str, corpus: str, system: str, cells: Sequence[Cell]) -> None:
+        """Does one system's part of a job on one corpus. A failure is recorded, and stops nothing else."""
+        announce(f"{name}, {corpus}: {system}")
+        job, stamp = JOBS[name], {"job": name, "corpus": corpus, "system": system}
+        try:
+            work = work.reshaped(corpus)
+            if job.process and (system == "irkit" or not job.cells):
+                for record in job.process(work, system):
+                    save(self.results, stamp | record)
+            else:
+                self.time_queries(work, name, system, cells)
+        except Exception as error:
+            announce(f"failed: {error}")
+            save(self.results, stamp | {"error": str(error)})
+
+    def time_queries(
+        self, work: Workspace, name: str, system: str, cells: Sequence[Cell], source: Workspace | None = None
+    ) -> None:
+        """Times searches in a new process. The queries are those of `source`, by default the same corpus."""
+        job, source = JOBS[name], source or work
+        index = work.indexed(job.index if system == "irkit" else system)
+        _read_into_page_cache(index)
+        self.results.touch()
+        work.call(
+            system,
+            "timing:time_queries",
+            pin=job.pin and system not in _JAVA,  # Java's compiler and collector get the other core
+            index=index,
+            model="bm25" if name in _RUN_BM25 else name,
+            cells=cells,
+            stamp={"job": name, "corpus": work.name, "system": system},
+            queries=source.queries(),
+            warm_up=source.queries(warm_up=True),
+            **self._asdict(),
+        )
 
 
-def index_with_text(work: Workspace, system: str) -> Iterator[Record]:
-    usage = work.irkit("build-index", "irkit-text", index_settings={"store_text": True})
-    yield usage.figures() | {"size": megabytes(work.index("irkit-text"))}
-
-
-def index_on_two_threads(work: Workspace, system: str) -> Iterator[Record]:
-    yield work.irkit("build-index", "irkit-two-threads", threads=2).figures()
-
-
-def queries(job: str, work: Workspace, system: str) -> Iterator[Record]:
-    many, few = SUBSETS.get((system, job), (SETS["short"], SETS["long"]))
-    yield from work.time_queries(system, job, {"short": many, "question": many, "long": few})
-
-
-def command(work: Workspace, system: str) -> Iterator[Record]:
-    topics = work.queries() / "question.tsv"
-    if system == "anserini":
-        yield _anserini_search(work, topics).figures()
-    else:
-        yield median_of(3, lambda: work.irkit("search", collection={"topics": topics})).figures()
-
-
-def command_rate(work: Workspace, system: str) -> Iterator[Record]:
-    """Start-up is the same command on one topic. A difference magnifies noise, so take the best runs."""
-
-    def fastest(topics: Path) -> Usage:
-        return min(work.irkit("search", collection={"topics": topics}) for _ in range(4))
-
-    one_topic = read_topics(work.queries(warm_up=True) / "short.tsv", 1)
-    start = fastest(write_topics(work.folder / "one-topic.tsv", one_topic))
-    for name, count in SETS.items():
-        whole = fastest(work.queries() / f"{name}.tsv")
-        seconds = {"wall": whole.wall - start.wall, "cpu": whole.cpu - start.cpu}
-        if min(seconds.values()) > 0:
-            yield {"set": name, "queries": count, **seconds}
-        else:
-            announce(f"no rate for the {name} set: it takes less time than start-up varies by")
-
-
-def evaluate(work: Workspace, system: str) -> Iterator[Record]:
-    run = work.made(work.root / "judged/large.run", "inputs:judged_run")
-    qrels = run.with_name("qrels")
-    if system == "irkit":
-        words = [IRKIT, "evaluate", "--qrels", qrels, run, "-m", "map", "-m", "ndcg_cut_10"]
-    else:
-        words = [work.home(system) / "env/bin/ir_measures", qrels, run, "AP nDCG@10"]
-    yield median_of(3, lambda: measure(words, pin=True)).figures()
-
-
-def vaswani(work: Workspace, system: str) -> Iterator[Record]:
-    small = Workspace(work.root, work.root / "vaswani", work.seed)
-    work.made(small.corpus, "inputs:vaswani")
-    topics = small.folder / "topics.tsv"
-
-    def attempt() -> Usage:
-        if system == "irkit":
-            return small.irkit("run", collection={"topics": topics})
-        index = cleared(small.index(system))
-        if system == "pisa":
-            files = {
-                "corpus": small.corpus,
-                "index": index,
-                "topics": topics,
-                "run": small.folder / "pisa.run",
-            }
-            return small.call(system, "engines.pisa:index_and_search", pin=False, **files)[1]
-        arguments = anserini.index_arguments(small.anserini_documents(), index, forward=False)
-        built = measure([*anserini.java(small.home(system)), anserini.INDEXER, *arguments])
-        searched = _anserini_search(small, topics)
-        return built._replace(wall=built.wall + searched.wall, cpu=built.cpu + searched.cpu)
-
-    yield median_of(3, attempt).figures()
-
-
-def help_text(work: Workspace, system: str) -> Iterator[Record]:
-    yield median_of(5, lambda: measure([IRKIT, "--help"])).figures()
-
-
-def config_error(work: Workspace, system: str) -> Iterator[Record]:
-    config = work.folder / "misspelt.yaml"
-    config.write_text("collection: {dataset: vaswani}\nsystems: {bm25: {modle: bm25}}\n", encoding="utf-8")
-    yield median_of(5, lambda: measure([IRKIT, "search", config], status=1)).figures()
-
-
-def compiling(work: Workspace, system: str) -> Iterator[Record]:
-    """The whole demo with an empty kernel cache, less the same with the cache that this left."""
-    with tempfile.TemporaryDirectory() as scratch:
-
-        def demo(folder: Path) -> Usage:
-            measure([IRKIT, "init", folder])
-            return measure([IRKIT, "run", *folder.glob("*.yaml")], NUMBA_CACHE_DIR=f"{scratch}/kernels")
-
-        cold, warm = demo(Path(scratch, "cold")), demo(Path(scratch, "warm"))
-    announced_once = "Compiling" in cold.log and "Compiling" not in warm.log
-    yield {"wall": cold.wall - warm.wall, "cpu": cold.cpu - warm.cpu, "announced once": announced_once}
-
-
-def _anserini_search(work: Workspace, topics: Path) -> Usage:
-    arguments = anserini.search_arguments(
-        work.index("anserini"), topics, work.folder / "anserini.run", "bm25-1000"
-    )
-    return measure([*anserini.java(work.home("anserini")), anserini.SEARCHER, *arguments])
-
-
-BM25_ENGINES = ["irkit", "bm25s", "tantivy", "pisa", "impact_index"]
-
-# In the order in which they run, with the systems that do each.
-JOBS: dict[str, tuple[Job, list[str]]] = {
-    "index": (index, [*BM25_ENGINES, "anserini"]),
-    "index-with-text": (index_with_text, ["irkit"]),
-    "index-two-threads": (index_on_two_threads, ["irkit"]),
-    "bm25-1000": (partial(queries, "bm25-1000"), BM25_ENGINES),
-    "two-threads": (partial(queries, "two-threads"), ["irkit"]),
-    "bm25-10": (partial(queries, "bm25-10"), BM25_ENGINES),
-    "dirichlet": (partial(queries, "dirichlet"), ["irkit", "pisa"]),
-    "sdm": (partial(queries, "sdm"), ["irkit", "impact_index", "lucene"]),
-    "rm3": (partial(queries, "rm3"), ["irkit", "anserini"]),
-    "command": (command, ["irkit", "anserini"]),
-    "command-rate": (command_rate, ["irkit"]),
-    "evaluate": (evaluate, ["irkit", "ir_measures"]),
-    "vaswani": (vaswani, ["irkit", "anserini", "pisa"]),
-    "help": (help_text, ["irkit"]),
-    "config-error": (config_error, ["irkit"]),
-    "compile": (compiling, ["irkit"]),
-}
-NEED_NO_INDEX = {
-    "index-with-text",
-    "index-two-threads",
-    "evaluate",
-    "vaswani",
-    "help",
-    "config-error",
-    "compile",
-}
+def _read_into_page_cache(index: Path) -> None:
+    for path in filter(Path.is_file, index.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass

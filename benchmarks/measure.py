@@ -19,7 +19,7 @@ class Usage(NamedTuple):
     wall: float
     cpu: float
     rss: float  # peak megabytes, mapped files included
-    heap: float  # peak anonymous megabytes of the first process, sampled
+    heap: float  # peak anonymous and shared megabytes of the first process, sampled
     log: str
 
     def figures(self) -> dict[str, Any]:
@@ -35,7 +35,8 @@ def measure(command: Sequence[Any], *, pin: bool = False, status: int = 0, **env
         while not finished.wait(0.02):
             with suppress(OSError, IndexError):  # the process has just ended
                 report = Path(f"/proc/{process.pid}/status").read_bytes()
-                heaps.append(int(report.split(b"RssAnon:")[1].split()[0]) * 1024 / MEGABYTE)
+                kibibytes = [int(report.split(kind)[1].split()[0]) for kind in (b"RssAnon:", b"RssShmem:")]
+                heaps.append(sum(kibibytes) * 1024 / MEGABYTE)
 
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()

@@ -1,28 +1,30 @@
 """Time, memory and size on the corpus and on ten times the corpus, and Dask workers against threads."""
 
+from dataclasses import replace
 from typing import Any
 
-from benchmarks.jobs import Record
+from benchmarks.jobs import Session
 from benchmarks.measure import announce, number, table
-from benchmarks.records import load_saved, run_job
+from benchmarks.processes import index
+from benchmarks.timing import Cell
+from benchmarks.worker import Record
 from benchmarks.workspace import Workspace, command_line
 
 LEADING = {"short": 1000, "question": 1000, "long": 100}
+UNCAPPED = 3600.0  # seconds, so that tantivy runs the same queries as irkit
 
 
-def measure_size(work: Workspace, source: Workspace, reuse: bool) -> Record:
-    figures: Record = {
-        "index": ((reuse and load_saved(work, "index", "irkit")) or run_job(work, "index", "irkit"))[0],
-        "tantivy index": (load_saved(work, "index", "tantivy") or run_job(work, "index", "tantivy"))[0],
-    }
+def measure_size(work: Workspace, source: Workspace, clock: str) -> Record:
+    session = Session(work.results_file("scale", ".jsonl"), clock, UNCAPPED)
+    figures: Record = {"index": next(index(work, "irkit"))}
     announce(f"searching {work.corpus}")
     figures["open"] = work.call("irkit", "engines.irkit:opening", index=work.index("irkit"))[0]
-    figures["search"] = work.irkit(
-        "search", collection={"topics": source.queries() / "question.tsv"}
-    ).figures()
-    return figures | {
-        name: work.time_queries(name, "bm25-1000", LEADING, source) for name in ("irkit", "tantivy")
-    }
+    figures["search"] = work.irkit("search", collection={"topics": source.topics("question")}).figures()
+    for system in ("tantivy", "irkit"):
+        cells = [Cell(kind, size, 1000) for kind, size in LEADING.items()]
+        session.time_queries(work, "grid", system, cells, source=source)
+        figures[system] = [record for record in session.records() if record["system"] == system]
+    return figures
 
 
 def size_table(small: Record, large: Record, clock: str) -> str:
@@ -49,8 +51,7 @@ def size_table(small: Record, large: Record, clock: str) -> str:
             ["the same by tantivy", *theirs, theirs[1] / theirs[0], ""],
             ["irkit over tantivy", ours[0] / theirs[0], ours[1] / theirs[1], "", "at least 2"],
         ]
-    note = "\n\nirkit's indexing figures are from an earlier run." if large["index"].get("saved") else ""
-    return table(["One thread", "1x", "10x", "10x / 1x", "Target"], rows) + note
+    return table(["One thread", "1x", "10x", "10x / 1x", "Target"], rows)
 
 
 def measure_cluster(work: Workspace) -> dict[str, list[float]]:
@@ -83,17 +84,14 @@ def cluster_table(seconds: dict[str, list[float]]) -> str:
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--only", choices=["size", "cluster"], help="measure one of the two tables")
-    parser.add_argument(
-        "--reuse", action="store_true", help="keep irkit's built indexes, as tantivy's always are"
-    )
     options = parser.parse_args()
     work = Workspace.open(options)
     announce(f"query seed {work.seed}")
     tables, records = [], {}
     if options.only != "cluster":
-        tenfold = Workspace(work.root, work.folder / "tenfold", work.seed)
+        tenfold = replace(work, folder=work.folder / "tenfold")
         work.made(tenfold.corpus, "tenfold:write", corpus=work.corpus)
-        records["sizes"] = [measure_size(size, work, options.reuse) for size in (work, tenfold)]
+        records["sizes"] = [measure_size(size, work, options.clock) for size in (work, tenfold)]
         tables.append(size_table(*records["sizes"], options.clock))
     if options.only != "size":
         records["cluster"] = measure_cluster(work)

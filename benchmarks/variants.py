@@ -14,32 +14,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
+from benchmarks.corpora import chinese
 from benchmarks.worker import read_corpus
 
 Passages = Iterable[tuple[str, str]]
 Document = dict[str, Any]
 
 PASSAGES_IN_A_LONG_DOCUMENT = 38  # about 2,000 words
-_COMMON_HANZI = b"".join(
-    bytes([row, cell]) for row in range(0xB0, 0xD7) for cell in range(0xA1, 0xFF)
-).decode("gb2312")
 
 
 def accented(text: str) -> str:
     return text.replace("er", "ér").replace("on", "ón").replace("'", "’")
-
-
-def chinese(text: str) -> str:
-    """Every word as one or two characters, unspaced: the script of Chinese with the statistics of English."""
-    return "".join(map(_hanzi, text.lower().split()))
-
-
-@functools.cache
-def _hanzi(word: str) -> str:
-    letters = word.rstrip(".,")
-    first, second = divmod(zlib.crc32(letters.encode()), len(_COMMON_HANZI))
-    characters = _COMMON_HANZI[first % len(_COMMON_HANZI)] + _COMMON_HANZI[second] * (len(letters) > 3)
-    return characters + {".": "。", ",": "，"}.get(word[-1], "")
 
 
 def _respelt(spell: Callable[[str], str], passages: Passages) -> Iterator[Document]:
@@ -58,11 +43,16 @@ def _many_fields(passages: Passages) -> Iterator[Document]:
         yield {"id": name} | {f"f{(int(name) + i) % 50}": piece for i, piece in enumerate(pieces)}
 
 
-def _fielded(passages: Passages) -> Iterator[Document]:
+def _titled(passages: Passages) -> Iterator[Document]:
     for name, text in passages:
         *title, body = text.split(" ", 8)
-        year = 1970 + zlib.crc32(name.encode()) % 50
-        yield {"id": name, "title": " ".join(title), "body": body, "year": year, "date": f"{year}-06-15"}
+        yield {"id": name, "title": " ".join(title), "body": body}
+
+
+def _fielded(passages: Passages) -> Iterator[Document]:
+    for document in _titled(passages):
+        year = 1970 + zlib.crc32(document["id"].encode()) % 50
+        yield document | {"year": year, "date": f"{year}-06-15"}
 
 
 SHAPES: dict[str, Callable[[Passages], Iterator[Document]]] = {
@@ -70,6 +60,7 @@ SHAPES: dict[str, Callable[[Passages], Iterator[Document]]] = {
     "chinese": functools.partial(_respelt, chinese),
     "long": _long,
     "many-fields": _many_fields,
+    "titled": _titled,
     "fielded": _fielded,
 }
 

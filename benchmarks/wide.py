@@ -39,7 +39,7 @@ class Size:
     def indexing(self, name: str) -> float:
         count = self.searched if name == "fielded" else self.passages
         part, (file, settings, fields) = self.work.leading(count), INPUTS[name]
-        path = part.made(part.folder / "variants" / file, "variants:write", corpus=part.corpus, name=file)
+        path = part.variant(file)
         collection = CollectionSettings(documents=str(path), fields=fields)
         if name == "ir_datasets":
             collection = CollectionSettings(dataset=f"first-{count}")

@@ -14,8 +14,7 @@ from typing import Any
 
 Topics = dict[str, str]
 Search = Callable[[Topics, int], Any]
-
-CHECKED_TOPICS = 200  # no engine runs fewer short or question topics, so their reciprocal ranks compare
+Record = dict[str, Any]
 
 
 def read_corpus(path: str | Path) -> Iterator[tuple[str, str]]:
@@ -40,30 +39,14 @@ def timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, dict[str,
     return result, {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
 
 
-def reciprocal_rank(topics: Topics, rankings: list[list[str]], qrels: Path) -> float:
-    sources = {row[0]: row[2] for row in map(str.split, qrels.read_text(encoding="utf-8").splitlines())}
-    checked = list(zip(topics, rankings, strict=True))[:CHECKED_TOPICS]
-    return sum(1 / (ids.index(sources[t]) + 1) for t, ids in checked if sources[t] in ids) / len(checked)
+def save(results: str | Path, record: Record) -> None:
+    """Appends a record at once, so that a later failure cannot lose it."""
+    with open(results, "a", encoding="utf-8") as file:
+        file.write(json.dumps(record) + "\n")
 
 
-def time_queries(
-    adapter_name: str, index: str, job: str, depth: int, sets: dict[str, int], queries: str, warm_up: str
-) -> list[dict[str, Any]]:
-    """Times every variant of a job on the leading queries of each set, after a warm-up on others."""
-    adapter = import_module(f"benchmarks.engines.{adapter_name}")
-    records = []
-    batches = {name: read_topics(Path(queries, f"{name}.tsv"), limit) for name, limit in sets.items()}
-    timed_texts = {text for topics in batches.values() for text in topics.values()}
-    for variant, search in adapter.searchers(index, job).items():
-        for name, limit in sets.items():
-            others = read_topics(Path(warm_up, f"{name}.tsv"), int(limit * getattr(adapter, "WARM_UP", 0.2)))
-            search({topic: text for topic, text in others.items() if text not in timed_texts}, depth)
-        for name, topics in batches.items():
-            results, seconds = timed(search, topics, depth)
-            rank = reciprocal_rank(topics, adapter.top_ids(results), Path(queries, f"{name}.qrels"))
-            records.append({"variant": variant, "set": name, "queries": len(topics), "rr": rank, **seconds})
-            del results
-    return records
+def load(results: str | Path) -> list[Record]:
+    return [json.loads(line) for line in Path(results).read_bytes().splitlines()]
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The work folder: corpus, queries, indexes, and an environment for each peer."""
 
 import compileall
+import fcntl
 import json
 import os
 import platform
@@ -11,12 +12,17 @@ import tarfile
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from benchmarks.corpora import CORPORA
 from benchmarks.engines import anserini
 from benchmarks.measure import Usage, announce, measure
+from benchmarks.worker import read_topics, write_topics
 
 REPOSITORY = Path(__file__).parent.parent
 IRKIT = Path(sys.executable).with_name("irkit")
@@ -40,6 +46,7 @@ def command_line(description: str | None) -> ArgumentParser:
     parser.add_argument("--seed", type=int, help="of the queries (default: a fresh one)")
     parser.add_argument("--passages", type=int, help="use only this many leading passages (20000 or more)")
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall", help="cpu suits a busy machine")
+    parser.add_argument("--reuse", action="store_true", help="keep irkit's indexes though its code changed")
     return parser
 
 
@@ -48,25 +55,48 @@ def cleared(folder: Path) -> Path:
     return folder
 
 
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    """Holds off any other run that would make the same path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f".{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@dataclass
 class Workspace:
     """One corpus, with what is made from it. All the corpora under a root share its peers."""
 
-    def __init__(self, root: Path, folder: Path, seed: int) -> None:
-        self.root, self.folder, self.seed = root, folder, seed
-        self.corpus = folder / "corpus.jsonl"
-        (folder / "indexes").mkdir(parents=True, exist_ok=True)
+    root: Path
+    folder: Path
+    seed: int
+    name: str = "passages"  # in CORPORA
+    reuse: bool = False  # whether to keep irkit's indexes after its code has changed
+
+    def __post_init__(self) -> None:
+        self.corpus = self.folder / "corpus.jsonl"
+        (self.folder / "indexes").mkdir(parents=True, exist_ok=True)
 
     @classmethod
     def open(cls, options: Namespace) -> "Workspace":
         compileall.compile_dir(REPOSITORY / "irkit", quiet=1)  # as pip does for the peers
         root = options.work.resolve()
-        whole = cls(root, root, random.randrange(2, 10**6) if options.seed is None else options.seed)
-        if not whole.corpus.exists():
-            whole.queries()
+        seed = random.randrange(2, 10**6) if options.seed is None else options.seed
+        whole = cls(root, root, seed, reuse=options.reuse)
+        whole.made(whole.corpus, "make_corpus:write")
         return whole.leading(options.passages) if options.passages else whole
 
+    def reshaped(self, name: str) -> "Workspace":
+        """The corpus of the grid that is made from these passages."""
+        if name == self.name:
+            return self
+        other = replace(self, folder=self.folder / name, name=name)
+        self.made(other.corpus, "corpora:write", passages=self.corpus, name=name)
+        return other
+
     def leading(self, count: int) -> "Workspace":
-        part = Workspace(self.root, self.root / f"first-{count}", self.seed)
+        part = replace(self, folder=self.folder / f"first-{count}")
         if not part.corpus.exists():
             with self.corpus.open("rb") as lines, part.corpus.with_suffix(".partial").open("wb") as copy:
                 copy.writelines(islice(lines, count))
@@ -75,14 +105,35 @@ class Workspace:
 
     def queries(self, *, warm_up: bool = False) -> Path:
         seed = int(self.seed == 0) if warm_up else self.seed
-        folder = self.folder / f"queries-{seed}"
-        if not (folder / "long.qrels").exists():
-            announce(f"making {folder}")
-            measure([sys.executable, REPOSITORY / "benchmarks/make_corpus.py", self.folder, "--seed", seed])
-        return folder
+        passages = self.corpus if self.name == "passages" else self.folder.parent / self.corpus.name
+        surveyed = self.made(passages.with_name("survey.json"), "queries:survey", passages=passages)
+        arguments = {"passages": passages, "surveyed": surveyed, "name": self.name, "seed": seed}
+        return self.made(self.folder / "queries" / str(seed), "queries:write", **arguments)
+
+    def topics(self, kind: str) -> Path:
+        """A file of as many queries of this kind as `SETS` says."""
+        topics = read_topics(self.queries() / f"{kind}.tsv", SETS[kind])
+        return write_topics(self.queries() / f"leading-{kind}.tsv", topics)
+
+    def variant(self, file: str) -> Path:
+        """These passages in another shape or format, named as `variants.write` takes it."""
+        return self.made(self.folder / "variants" / file, "variants:write", corpus=self.corpus, name=file)
 
     def index(self, name: str) -> Path:
-        return self.folder / "indexes" / HOSTS.get(name, name)
+        """Where an index belongs. Clones that share a work folder each have their own indexes of irkit."""
+        name = HOSTS.get(name, name)
+        return self.folder / "indexes" / (name if name in REQUIREMENTS else f"{REPOSITORY.name}/{name}")
+
+    def indexed(self, name: str) -> Path:
+        """A whole index: the one that is there, unless it is irkit's and older than irkit's code."""
+        name = HOSTS.get(name, name)
+        stamp = self.index(name).with_suffix(".built")
+        sources = [] if name in REQUIREMENTS or self.reuse else (REPOSITORY / "irkit").rglob("*.py")
+        changed = max((source.stat().st_mtime for source in sources), default=0)
+        with _alone(stamp):
+            if not stamp.exists() or stamp.stat().st_mtime < changed:
+                self.build(name)
+        return self.index(name)
 
     def home(self, peer: str) -> Path:
         """The peer's folder, installed on first use."""
@@ -110,57 +161,52 @@ class Workspace:
 
     def made(self, path: Path, function: str, **arguments: Any) -> Path:
         """The file that `module:function` writes to its argument `output`, unless it is already there."""
-        if not path.exists():
-            announce(f"making {path}")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self.call("irkit", function, pin=False, output=path.with_suffix(".partial"), **arguments)
-            path.with_suffix(".partial").rename(path)
+        with _alone(path):
+            if not path.exists():
+                announce(f"making {path}")
+                self.call("irkit", function, pin=False, output=path.with_suffix(".partial"), **arguments)
+                path.with_suffix(".partial").rename(path)
         return path
 
-    def build(self, peer: str) -> Usage:
-        index = cleared(self.index(peer))
+    def build(self, name: str) -> Usage:
+        """Builds an index anew: a peer's, `irkit`, or `fielded`, which is irkit's with titles."""
+        announce(f"building {self.index(name)}")
+        stamp = self.index(name).with_suffix(".built")
+        stamp.unlink(missing_ok=True)
+        if name == "irkit":
+            usage = self.irkit("build-index")
+        elif name == "fielded":
+            usage = self.irkit("build-index", name, collection={"documents": self.variant("titled.jsonl")})
+        else:
+            usage = self._build_peer(name)
+        stamp.touch()
+        return usage
+
+    def _build_peer(self, peer: str) -> Usage:
+        index, corpus = cleared(self.index(peer)), self.corpus
         if peer == "anserini":
             arguments = anserini.index_arguments(self.anserini_documents(), index, forward=True)
             return measure([*anserini.java(self.home(peer)), anserini.INDEXER, *arguments], pin=True)
-        # PISA's indexer hangs on one core.
-        return self.call(peer, f"engines.{peer}:build", pin=peer != "pisa", corpus=self.corpus, index=index)[
-            1
-        ]
+        if CORPORA[self.name].for_peers:
+            rewritten = self.folder / "for-peers.jsonl"
+            corpus = self.made(rewritten, "corpora:write_for_peers", corpus=corpus, name=self.name)
+        pin = peer != "pisa"  # its indexer hangs on one core
+        return self.call(peer, f"engines.{peer}:build", pin=pin, corpus=corpus, index=index)[1]
 
     def anserini_documents(self) -> Path:
         path = self.folder / "anserini-documents/documents.jsonl"
         return self.made(path, "inputs:anserini_documents", corpus=self.corpus).parent
 
-    def time_queries(
-        self, engine: str, job: str, sets: dict[str, int], source: "Workspace | None" = None
-    ) -> list[dict[str, Any]]:
-        """One record for each variant and set. The queries are those of `source`, by default this corpus."""
-        source = source or self
-        records, usage = self.call(
-            engine,
-            "worker:time_queries",
-            # Java's compiler and collector get the other core, which favours it.
-            pin=job != "two-threads" and engine not in ("anserini", "lucene"),
-            adapter_name=engine,
-            index=self.index(engine),
-            job=job,
-            depth=10 if job == "bm25-10" else 1000,
-            sets=sets,
-            queries=source.queries(),
-            warm_up=source.queries(warm_up=True),
-        )
-        return [record | {"rss": usage.rss, "heap": usage.heap} for record in records]
-
     def irkit(self, command: str, index: str = "irkit", **sections: Any) -> Usage:
         """Runs a command on a config with these sections; once more if it had to compile."""
         config = {
-            "output": self.folder / "runs",
+            "output": self.folder / "runs" / REPOSITORY.name,
             "threads": 1,
             "systems": {"bm25": {"model": "bm25"}},
         } | sections
         config["collection"] = {"documents": self.corpus} | sections.get("collection", {})
         config["index"] = {"path": self.index(index), "store_text": False} | config.pop("index_settings", {})
-        path = self.folder / "config.yaml"
+        path = self.folder / f"{REPOSITORY.name}.yaml"
         path.write_text(json.dumps(config, default=str), encoding="utf-8")
         for _ in range(2):
             cleared(config["output"])
@@ -171,23 +217,29 @@ class Workspace:
                 break
         return usage
 
-    def report(self, name: str, clock: str, tables: list[str], records: Any) -> None:
-        """Prints the tables under the conditions of the run, and keeps the raw figures."""
+    def conditions(self, clock: str) -> str:
         processor = Path("/proc/cpuinfo").read_text(encoding="utf-8").partition("model name\t: ")[2]
-        conditions = (
+        return (
             f"{os.cpu_count()} cores, {processor.partition(os.linesep)[0] or platform.machine()}, "
             f"Python {platform.python_version()}. Query seed {self.seed}, {clock} time, "
             f"five-minute load average {os.getloadavg()[1]:.1f}."
         )
+
+    def results_file(self, name: str, suffix: str) -> Path:
+        (self.folder / "results").mkdir(exist_ok=True)
+        return self.folder / "results" / time.strftime(f"{name}-%Y%m%d-%H%M%S{suffix}")
+
+    def report(self, name: str, clock: str, tables: list[str], records: Any) -> None:
+        """Prints the tables under the conditions of the run, and keeps the raw figures."""
+        conditions, raw = self.conditions(clock), self.results_file(name, ".json")
         print(conditions, *tables, sep="\n\n")
-        raw = self.folder / "results" / time.strftime(f"{name}-%Y%m%d-%H%M%S.json")
-        raw.parent.mkdir(exist_ok=True)
         raw.write_text(json.dumps({"conditions": conditions, "records": records}, indent=1), encoding="utf-8")
         announce(f"raw figures: {raw}")
 
 
 def _install_anserini(home: Path) -> None:
-    measure(["micromamba", "create", "--yes", "--prefix", home / "jdk", "-c", "conda-forge", "openjdk=21"])
+    channel = ["--override-channels", "-c", "conda-forge"]
+    measure(["micromamba", "create", "--yes", "--prefix", home / "jdk", *channel, "openjdk=21"])
     download = [home / "env/bin/pip", "download", "--no-deps", "--ignore-requires-python", "--dest", home]
     measure([*download, f"pyserini=={PYSERINI}"])
     with tarfile.open(home / f"pyserini-{PYSERINI}.tar.gz") as archive:

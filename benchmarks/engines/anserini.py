@@ -7,10 +7,10 @@ from typing import Any
 
 from benchmarks.worker import Search, Topics, write_topics
 
-WARM_UP = 1.0
+WARM_UP = 2.5
 JVM_OPTIONS = ["--add-modules=jdk.incubator.vector", "-XX:+UseParallelGC"]
 INDEXER, SEARCHER = "io.anserini.index.IndexCollection", "io.anserini.search.SearchCollection"
-MODELS = {"bm25-1000": ["-bm25"], "rm3": ["-bm25", "-rm3"]}
+MODELS = {"bm25": ["-bm25"], "rm3": ["-bm25", "-rm3"]}
 
 
 def java(home: Path) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 from benchmarks.engines.anserini import java_class
 from benchmarks.worker import Search, Topics
 
-WARM_UP = 1.0
+WARM_UP = 2.5
 
 
 def searchers(index: str, job: str) -> dict[str, Search]:

@@ -10,11 +10,7 @@ from pyterrier_pisa import PisaIndex, _pisathon
 
 from benchmarks.worker import Search, Topics, read_corpus, read_topics
 
-ALGORITHMS = {
-    "bm25-10": ["block_max_maxscore", "block_max_wand", "maxscore"],
-    "bm25-1000": ["block_max_maxscore", "maxscore"],
-    "dirichlet": ["block_max_wand", "maxscore"],
-}
+ALGORITHMS = ["block_max_maxscore", "maxscore", "block_max_wand"]
 
 
 def _open(index: str) -> PisaIndex:
@@ -37,7 +33,7 @@ def build(corpus: str, index: str) -> None:
 
 def searchers(index: str, job: str) -> dict[str, Search]:
     retriever = partial(_open(index).qld, mu=1000.0) if job == "dirichlet" else _open(index).bm25
-    return {name: partial(_search, retriever(query_algorithm=name)) for name in ALGORITHMS[job]}
+    return {name: partial(_search, retriever(query_algorithm=name)) for name in ALGORITHMS}
 
 
 def top_ids(results: Any) -> list[list[str]]:
