@@ -1,11 +1,11 @@
 """The formulas as kernels."""
 
 from irkit.jit import kernel, kernel_part
-from irkit.scoring.formulas import ARITHMETIC, document_score, gain, score
+from irkit.scoring.formulas import ARITHMETIC, document_score, impact, score
 
 for function in ARITHMETIC:
     kernel_part(function)
 
-score, document_score, gain = kernel(score), kernel(document_score), kernel(gain)
+score, document_score, impact = kernel(score), kernel(document_score), kernel(impact)
 
-__all__ = ["document_score", "gain", "score"]
+__all__ = ["document_score", "impact", "score"]

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# A shape below zero is a log-probability. Any other must score zero where the leaf does not match.
-DIRICHLET, JELINEK_MERCER, TWO_STAGE = -1.0, -2.0, -3.0
 SATURATION, LUCENE_SATURATION, LUCENE_DIRICHLET = 0.0, 1.0, 2.0
+DIRICHLET, JELINEK_MERCER, TWO_STAGE = 3.0, 4.0, 5.0
+ARRAY_MODEL = 6.0  # no kernel knows its arithmetic: `Scorer.array_scores` computes it
+_LEAST_SMOOTHING = 1e-200  # with less, the probability of an absent term can underflow to zero
 
 
 class Background(NamedTuple):
@@ -26,10 +27,11 @@ class Background(NamedTuple):
 
 
 class Formula(NamedTuple):
-    """All numbers, so that many fit in one array."""
+    """A model's arithmetic, set up for one leaf. It is all numbers, so that many fit in one array."""
 
     shape: float
-    rarity: float  # an idf, or a language model's collection probability
+    idf: float = 0.0
+    collection_probability: float = 0.0
     prior_count: float = 0.0  # mu, or the part of BM25's saturation constant that ignores length
     per_length: float = 0.0  # and the part that grows with it
     mix: float = 0.0  # lambda
@@ -56,14 +58,29 @@ def arithmetic(function: Function) -> Function:
 
 
 @arithmetic
+def is_log_probability(formula: Formula) -> bool:
+    """Whether the formula gives log-probabilities. Any other scores zero where the leaf does not match."""
+    return formula.shape in (DIRICHLET, JELINEK_MERCER, TWO_STAGE)
+
+
+@arithmetic
+def is_saturation(formula: Formula) -> bool:
+    """Whether the score is the idf times a function of count and length that all leaves share."""
+    return formula.shape in (SATURATION, LUCENE_SATURATION)
+
+
+@arithmetic
 def score(formula: Formula, seen: Observed) -> float:
+    """Score one leaf in one text."""
     if formula.shape == SATURATION:
         return _saturation(formula, seen.tf, seen.length)
     if formula.shape == LUCENE_SATURATION:
         return _saturation(formula, seen.tf, _lucene_length(seen.length))
     if formula.shape == LUCENE_DIRICHLET:
-        smoothed = _dirichlet(seen.tf, _lucene_length(seen.length), formula.prior_count, formula.rarity)
-        return max(0.0, math.log(smoothed / formula.rarity))
+        p = formula.collection_probability
+        return max(
+            0.0, math.log(_dirichlet(seen.tf, _lucene_length(seen.length), formula.prior_count, p) / p)
+        )
     return math.log(_probability(formula, seen))
 
 
@@ -72,12 +89,12 @@ def _saturation(formula: Formula, count: float, length: float) -> float:
     """BM25 and the TF-IDF family, which differ only in their idf."""
     if count == 0:  # or k1 = 0 would divide zero by zero
         return 0.0
-    return formula.rarity * count / (count + formula.prior_count + formula.per_length * length)
+    return formula.idf * count / (count + formula.prior_count + formula.per_length * length)
 
 
 @arithmetic
 def _probability(formula: Formula, seen: Observed) -> float:
-    p, mu, mix = formula.rarity, formula.prior_count, formula.mix
+    p, mu, mix = formula.collection_probability, formula.prior_count, formula.mix
     if formula.shape == JELINEK_MERCER:
         own = (1 - mix - formula.document_mix) * _ratio(seen.tf, seen.length)
         return own + formula.document_mix * _ratio(seen.document_tf, seen.document_length) + mix * p
@@ -101,7 +118,7 @@ def _ratio(part: float, whole: float) -> float:
 
 @arithmetic
 def _lucene_length(length: float) -> float:
-    """Lucene keeps a length in one byte: 24, plus the four leading bits of the rest."""
+    """Round a length to Lucene's one byte: 24, plus the four leading bits of the rest."""
     rest, dropped = int(length) - 24, 0
     while rest >> dropped >= 16:
         dropped += 1
@@ -110,25 +127,21 @@ def _lucene_length(length: float) -> float:
 
 @arithmetic
 def document_score(formula: Formula, count: float, length: float) -> float:
+    """Score one leaf in a whole document."""
     return score(formula, Observed(count, length, count, length))
 
 
 @arithmetic
-def gain(formula: Formula, count: float, length: float) -> float:
+def impact(formula: Formula, count: float, length: float) -> float:
     """What matching adds to a document's score. Only this needs computing for each posting."""
-    if formula.shape >= 0:
+    if not is_log_probability(formula):
         return document_score(formula, count, length)
     return document_score(formula, count, length) - document_score(formula, 0.0, length)
 
 
-def splits_into_gain(formula: Formula) -> bool:
-    """Whether score = log(rarity) + a function of length alone + gain, as top-k search needs."""
-    if formula.shape >= 0:
+def splits_into_impact(formula: Formula) -> bool:
+    """Whether score = log(collection probability) + a function of length + impact, as top-k needs."""
+    if not is_log_probability(formula):
         return True
     smoothing = formula.mix if formula.shape == JELINEK_MERCER else formula.prior_count
-    return smoothing > 0 and formula.document_mu < 0 and formula.document_mix == 0
-
-
-def is_saturation(formula: Formula) -> bool:
-    """Whether the score is the rarity times a function of count and length that all leaves share."""
-    return formula.shape in (SATURATION, LUCENE_SATURATION)
+    return smoothing > _LEAST_SMOOTHING and formula.document_mu < 0 and formula.document_mix == 0

@@ -49,6 +49,9 @@ class TermStatistics(NamedTuple):
 class ArrayModel(Model, frozen=True):
     """A model written with NumPy. It need not rise with the count or fall with the length."""
 
+    def formula(self, rule: Rule, leaf: Background) -> Formula:
+        return Formula(formulas.ARRAY_MODEL)
+
     def scores(self, tf: "Floats", length: "Floats", term: TermStatistics) -> "Floats":
         """One score for each text that has the term. A text without it scores zero."""
         raise NotImplementedError
@@ -71,7 +74,8 @@ class _Saturating(Model, frozen=True):
 
     def formula(self, rule: Rule, leaf: Background) -> Formula:
         k1, b, idf = self.k1, self.b, self.idf(leaf.documents, leaf.documents_matched)
-        return Formula(formulas.SATURATION, idf, k1 * (1 - b), k1 * b * leaf.documents / max(leaf.length, 1))
+        per_length = k1 * b * leaf.documents / max(leaf.length, 1)
+        return Formula(formulas.SATURATION, idf, prior_count=k1 * (1 - b), per_length=per_length)
 
     def idf(self, documents: int, df: int) -> float:
         return math.log(1 + (documents - df + 0.5) / (df + 0.5))
@@ -104,9 +108,14 @@ class LanguageModel(Model, frozen=True, kw_only=True):
             parse_rule(rule)
 
     def formula(self, rule: Rule, leaf: Background) -> Formula:
-        p = (leaf.occurrences or 0.5) / max(leaf.length, 1)
-        shape = _SMOOTHING[rule.method]
-        return Formula(shape, p, rule.mu, 0.0, rule.lambda_, rule.document_mu, rule.document_lambda)
+        return Formula(
+            _SMOOTHING[rule.method],
+            collection_probability=(leaf.occurrences or 0.5) / max(leaf.length, 1),
+            prior_count=rule.mu,
+            mix=rule.lambda_,
+            document_mu=rule.document_mu,
+            document_mix=rule.document_lambda,
+        )
 
 
 @register
@@ -145,7 +154,8 @@ class LuceneDirichlet(Model, frozen=True):
     mu: Mu = 1000.0
 
     def formula(self, rule: Rule, leaf: Background) -> Formula:
-        return Formula(formulas.LUCENE_DIRICHLET, (leaf.occurrences + 1) / (leaf.length + 1), rule.mu)
+        p = (leaf.occurrences + 1) / (leaf.length + 1)
+        return Formula(formulas.LUCENE_DIRICHLET, collection_probability=p, prior_count=rule.mu)
 
 
 class IndriBaseline(_Saturating, frozen=True):

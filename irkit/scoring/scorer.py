@@ -1,42 +1,59 @@
 """A model's settings, ready to choose the formula for each leaf of a query."""
 
+import numpy as np
 from msgspec import structs
 
 from irkit.errors import ConfigError, suggestion
 from irkit.index.reader import Index
 from irkit.query.tree import Belief, Expand, Filter, Leaf, Match, Operator, Stopword, Synonym, Term, Window
 from irkit.scoring.estimation import leave_one_out_mu
-from irkit.scoring.formulas import Background, Formula, splits_into_gain
-from irkit.scoring.models import IndriBaseline, Model
+from irkit.scoring.formulas import Background, Formula, splits_into_impact
+from irkit.scoring.models import ArrayModel, IndriBaseline, Model, TermStatistics
 from irkit.scoring.rules import Rule, parse_rule
+from irkit.storage.arrays import Floats
 
 
 class Scorer:
+    """A model bound to an index."""
+
     def __init__(self, index: Index, model: Model) -> None:
         self.model, self.is_language_model = model, model.is_language_model
-        self.field_weights, self.weighs_rest = _field_weights(index, getattr(model, "field_weights", {}))
+        # An array model's parameters are its own, even when one has the name of a built-in one.
+        settings = {} if isinstance(model, ArrayModel) else structs.asdict(model)
+        self.field_weights, self.weighs_rest = _field_weights(index, settings.get("field_weights", {}))
         self.pools_fields = bool(self.field_weights) and not self.is_language_model  # BM25F
-        self.k1, self.b = getattr(model, "k1", 0.0), getattr(model, "b", 0.0)
-        self.single_background = getattr(model, "single_background", False)
+        self.k1, self.b = settings.get("k1", 0.0), settings.get("b", 0.0)
+        self.single_background = settings.get("single_background", False)
 
-        mu = getattr(model, "mu", 0.0)
+        mu = settings.get("mu", 0.0)
         default = Rule(
             model.name if self.is_language_model else "dirichlet",
             leave_one_out_mu(index) if mu == "auto" else float(mu),
-            getattr(model, "lambda_", 0.0),
+            settings.get("lambda_", 0.0),
         )
-        self._rules = [*map(parse_rule, reversed(getattr(model, "rules", ()))), default]
+        self._rules = [*map(parse_rule, reversed(settings.get("rules", ()))), default]
         self.absent_leaf = self._shared_formula()
 
     def formula(self, match: Match, context: tuple[str, ...], leaf: Background) -> Formula:
+        """Set the model up for a leaf."""
         rule = self._rule(context, _operator_class(match)) if len(self._rules) > 1 else self._rules[0]
         formula = self.model.formula(rule, leaf)
         if self.pools_fields and not context:  # each field's count is already normalised by its length
             return formula._replace(prior_count=self.k1, per_length=0.0)
         return formula
 
+    def array_scores(self, leaf: Background, counts: Floats, lengths: Floats) -> Floats:
+        """Score a leaf in some texts with an `ArrayModel`, which sees only those that have the leaf."""
+        assert isinstance(self.model, ArrayModel)
+        scores, having = np.zeros(len(counts)), counts > 0
+        if len(counts := counts[having]):
+            sizes = leaf.documents, leaf.length, leaf.length / leaf.documents
+            term = TermStatistics(leaf.documents_matched, leaf.occurrences, *sizes)
+            scores[having] = self.model.scores(counts, lengths[having], term)
+        return scores
+
     def rewrite(self, tree: Belief) -> Belief:
-        """The parts of a model that are a matter of the tree's shape and weights."""
+        """Apply the parts of a model that are a matter of the tree's shape and weights."""
         if self.field_weights and self.is_language_model:
             return self._mixture(tree)
         if isinstance(self.model, IndriBaseline) and isinstance(tree, Operator):
@@ -47,10 +64,12 @@ class Scorer:
         return next(rule for rule in self._rules if rule.applies(context, operator))
 
     def _shared_formula(self) -> Formula | None:
-        """The formula of all leaves without a context, at rarity 1, if they share one that top-k can use."""
+        """The formula of a leaf with a collection probability of 1, if top-k can use it for all leaves."""
+        if isinstance(self.model, ArrayModel):
+            return None
         rules = {self._rule((), operator)._replace(operator=None) for operator in ("term", "window", None)}
         formula = self.model.formula(rules.pop(), Background(1, 1, 1, 1, 0))
-        return formula if not rules and splits_into_gain(formula) else None
+        return formula if not rules and splits_into_impact(formula) else None
 
     def _mixture(self, tree: Belief) -> Belief:
         match tree:

@@ -12,15 +12,16 @@ from irkit.query.tree import Belief, Leaf, Match, Operator
 from irkit.query.walking import nodes_of
 from irkit.scoring.models import Model
 from irkit.scoring.scorer import Scorer
-from irkit.search.collection import Collection
 from irkit.search.hits import NO_HITS, Hits, best_of
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import prepare
 from irkit.search.inference.pruning import promising
 from irkit.search.matching.lists import NO_NUMBERS, Counts
+from irkit.search.sharded import ShardedMatcher
 from irkit.search.topk.planner import SumRanker, flatten
 from irkit.search.topk.store import GainStore
 from irkit.storage.arrays import Array, Floats, UInts
+from irkit.storage.cache import Cache
 
 _REMEMBERED_MODELS = 16
 
@@ -34,11 +35,11 @@ class Engine:
     def __init__(self, index: Index, *, like_indri: bool = False) -> None:
         """`like_indri` breaks ties by indexing order instead of id, and lists every extent of a document."""
         self.index = index
-        self.collection = Collection(index)
+        self.sharded = ShardedMatcher(index)
         self.tie_ranks = NO_NUMBERS if like_indri else index.id_ranks
         self._one_per_document = not like_indri
-        self._store = GainStore(self.collection)
-        self._models: dict[tuple[type, bytes], _Model] = {}
+        self._store = GainStore(self.sharded)
+        self._models = Cache(_REMEMBERED_MODELS)
 
     def rank(self, trees: Sequence[Belief], model: Model, depth: int) -> list[Hits]:
         scorer, sums = self._model(model)
@@ -46,7 +47,7 @@ class Engine:
         flat = [flatten(tree) if sums else None for tree in trees]
         general = [tree for tree, leaves in zip(trees, flat, strict=True) if not leaves]
         if positional := trees if scorer.pools_fields else list(filter(_looks_inside, general)):
-            for matcher in self.collection.matchers:
+            for matcher in self.sharded.matchers:
                 matcher.prefetch(positional)
         simple = [leaves for leaves in flat if leaves]
         ranked = iter(sums.rank(simple, depth, self.tie_ranks) if sums and simple else ())
@@ -88,31 +89,30 @@ class Engine:
         return np.zeros(len(hits.docs), np.uint32), self.index.spans(hits.docs).astype(np.uint32)
 
     def postings(self, match: Match) -> Counts:
-        parts = [matcher.counts(match) for matcher in self.collection.matchers]
+        parts = [matcher.counts(match) for matcher in self.sharded.matchers]
         return parts[0] if len(parts) == 1 else Counts._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def scorer(self, model: Model) -> Scorer:
         return self._model(model).scorer
 
     def _model(self, model: Model) -> _Model:
-        key = type(model), msgspec.json.encode(model)
-        if (bound := self._models.get(key)) is None:
-            scorer = Scorer(self.index, model)
-            sums = scorer.absent_leaf and SumRanker(self.collection, self._store, scorer, scorer.absent_leaf)
-            if len(self._models) >= _REMEMBERED_MODELS:
-                self._models = {}
-            bound = self._models.setdefault(key, _Model(scorer, sums))
-        return bound
+        return self._models.get((type(model), msgspec.msgpack.encode(model)), lambda: self._bind(model))
+
+    def _bind(self, model: Model) -> _Model:
+        scorer = Scorer(self.index, model)
+        return _Model(
+            scorer, scorer.absent_leaf and SumRanker(self.sharded, self._store, scorer, scorer.absent_leaf)
+        )
 
     def _infer(self, tree: Belief, scorer: Scorer, depth: int, among: Array | None) -> Hits:
-        root = prepare(tree, self.collection, scorer)
+        root = prepare(tree, self.sharded, scorer)
         best = self.best([], depth)
 
         def threshold() -> float:
             return float(best.scores[-1]) if len(best.docs) == depth > 0 else -np.inf
 
-        for matcher in self.collection.matchers:
-            network, shard = Network(self.collection, matcher, scorer), matcher.shard
+        for matcher in self.sharded.matchers:
+            network, shard = Network(self.sharded, matcher, scorer), matcher.shard
             docs = (
                 network.candidates(root)
                 if among is None

@@ -8,7 +8,7 @@ import numpy as np
 
 from irkit.query.printer import to_text
 from irkit.query.tree import Belief, Filter, Leaf, Operator, Passages, Prior
-from irkit.scoring.formulas import is_saturation
+from irkit.scoring.formulas import ARRAY_MODEL, is_saturation
 from irkit.scoring.models import Model
 from irkit.search.engine import Engine
 from irkit.search.inference.network import Network
@@ -37,28 +37,27 @@ class Explanation(NamedTuple):
 
 
 def explain(engine: Engine, tree: Belief, model: Model, doc: int) -> Explanation:
-    scorer, collection = engine.scorer(model), engine.collection
-    matcher = next(matcher for matcher in collection.matchers if doc < matcher.shard.end)
-    network = Network(collection, matcher, scorer)
+    scorer, sharded = engine.scorer(model), engine.sharded
+    matcher = next(matcher for matcher in sharded.matchers if doc < matcher.shard.end)
+    network = Network(sharded, matcher, scorer)
     document = next(network.documents(np.array([doc], np.uint32), scoped=True))
     results = _Explainer(network, scorer.is_language_model).explain(
-        prepare(scorer.rewrite(tree), collection, scorer), document
+        prepare(scorer.rewrite(tree), sharded, scorer), document
     )
     if len(results) == 1:
         return results[0]
-    return Explanation(
-        "the best extent", max(each.score or -math.inf for each in results), children=tuple(results)
-    )
+    best = max((each.score for each in results if each.score is not None), default=-math.inf)
+    return Explanation("the best extent", best, children=tuple(results))
 
 
 class _Explainer:
-    """Scores come from the network itself, so an explanation cannot drift from the ranking."""
+    """Builds explanations from the network's own scores, so that they cannot drift from the ranking."""
 
     def __init__(self, network: Network, probabilities: bool) -> None:
         self._network, self._probabilities = network, probabilities
 
     def explain(self, node: Node, region: Regions) -> list[Explanation]:
-        """One for each result that the node gives in the region."""
+        """Explain each result that the node gives in the region."""
         results = self._network.evaluate(node, region)
         scores = results.scores.tolist()
         match node:
@@ -135,8 +134,10 @@ class _Explainer:
     def _evidence(self, leaf: ScoredLeaf, region: Regions, score: float) -> str:
         evidence, background = self._network.evidence(leaf, region), leaf.background
         seen = f"count {evidence.counts[0]:g} in length {evidence.lengths[0]:.0f}"
+        spread = f"in {background.documents_matched} of {background.documents} documents"
+        if leaf.formula.shape == ARRAY_MODEL:
+            return f"{seen}; {spread}, collection count {background.occurrences:.10g}"
         if is_saturation(leaf.formula):
-            spread = f"in {background.documents_matched} of {background.documents} documents"
-            return f"{seen}; {spread}, idf {leaf.formula.rarity:.6g}"
+            return f"{seen}; {spread}, idf {leaf.formula.idf:.6g}"
         smoothed = f"; smoothed probability {math.exp(score):.6g}" if self._probabilities else ""
         return f"{seen}; collection count {background.occurrences:.10g} in {background.length}{smoothed}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irkit.storage.arrays import Array, Floats, UInts
+from irkit.storage.arrays import Array, Floats, Ints, UInts
 
 
 class Hits(NamedTuple):
@@ -24,7 +24,7 @@ NO_HITS = Hits(np.zeros(0, np.uint32), np.zeros(0))
 
 
 def best_of(parts: Sequence[Hits], tie_ranks: UInts, depth: int, one_per_document: bool = True) -> Hits:
-    """By score, then tie rank (document number, if there are none), then begin, then end, all descending."""
+    """Merge results into the best `depth` of them, in the order of `ranking_order`."""
     parts = [part for part in parts if len(part.docs)] or [NO_HITS]
     hits = Hits._make(
         None if column[0] is None else np.concatenate(column) for column in zip(*parts, strict=True)
@@ -33,12 +33,17 @@ def best_of(parts: Sequence[Hits], tie_ranks: UInts, depth: int, one_per_documen
         hits = _best_extents(hits)
     if len(hits.docs) > depth > 0:
         hits = hits.take(np.flatnonzero(hits.scores >= np.partition(hits.scores, -depth)[-depth]))
+    return hits.take(ranking_order(hits, tie_ranks)[:depth])
+
+
+def ranking_order(hits: Hits, tie_ranks: UInts) -> Ints:
+    """Sort rows by score, tie rank (document number, if there are none), begin and end, all descending."""
     keys = [hits.ends, hits.begins, tie_ranks[hits.docs] if len(tie_ranks) else hits.docs, hits.scores]
-    return hits.take(np.lexsort([key for key in keys if key is not None])[::-1][:depth])
+    return np.lexsort([key for key in keys if key is not None])[::-1]
 
 
 def _best_extents(hits: Hits) -> Hits:
-    """A document's results must be next to each other."""
+    """Keep each document's best result. A document's results must be next to each other."""
     firsts = np.flatnonzero(np.diff(hits.docs, prepend=hits.docs[:1] + np.uint32(1)))
     bests = np.maximum.reduceat(hits.scores, firsts).repeat(np.diff(firsts, append=len(hits.docs)))
     hits = hits.take(np.flatnonzero(hits.scores == bests))

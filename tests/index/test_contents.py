@@ -35,7 +35,7 @@ def random_documents(seed):
 
 
 def extents_of(engine, match):
-    lists = [matcher.extents(match) for matcher in engine.collection.matchers]
+    lists = [matcher.extents(match) for matcher in engine.sharded.matchers]
     return [row for each in lists for row in zip(each.row_docs(), each.begins, each.all_ends(), strict=True)]
 
 

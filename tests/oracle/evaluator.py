@@ -4,9 +4,12 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from irkit.query.tree import AnyField, Filter, Leaf, Operator, Passages, Prior, Stopword, Term, Wildcard
 from tests.oracle.extents import count, find, inside
 from tests.oracle.formulas import baseline_score, choose_rule, log, probability
+from tests.oracle.models import Statistics, leaf_scores
 
 MISSING_PRIOR = -1e10
 NOWHERE = (-1, -1)  # the empty region, which not even an empty extent lies inside
@@ -30,6 +33,7 @@ class Scorer(NamedTuple):
     p: float
     rule: dict
     simple: bool
+    statistics: Statistics
 
 
 class Node(NamedTuple):
@@ -45,9 +49,12 @@ class Oracle:
         self.stopwords_count_in_length = stopwords_count_in_length
         self.lengths = [self._length(document, 0, len(document.tokens)) for document in documents]
 
-    def rank(self, tree, rules=(), single_background=False, working_set=None):
-        """Every result of a bound tree, best first. A working set holds document numbers."""
-        self._after_condition = False
+    def rank(self, tree, rules=(), single_background=False, working_set=None, model=None):
+        """Every result of a bound tree, best first. A working set holds document numbers.
+
+        A `model` scores the leaves in place of the rules.
+        """
+        self._after_condition, self._model = False, model
         root = self._prepare(tree, rules, single_background, (), scoped=False)
         if working_set is None:
             working_set = [doc for doc in range(len(self.documents)) if self._is_candidate(root, doc)]
@@ -99,12 +106,16 @@ class Oracle:
             size = sum(self._length(d, *e[:2]) for d in self.documents for e in _context_extents(d, context))
         else:
             cf, size = sum(map(count, everywhere)), sum(self.lengths)
+        with_text = sum(map(bool, self.lengths))
+        statistics = Statistics(sum(map(bool, matches)), cf, len(self.documents), size, with_text)
         size = size or 1
         plain_term = isinstance(leaf.match, Term) and not (context or scoped or self._after_condition)
         self._after_condition = False
         rule = choose_rule(rules, leaf.match, context)
         p = cf / size if cf else 1 / (2 * size)
-        return Scorer(context, matches, list(map(count, everywhere)), p, rule, simple=plain_term or not cf)
+        return Scorer(
+            context, matches, list(map(count, everywhere)), p, rule, plain_term or not cf, statistics
+        )
 
     def _length(self, document, begin, end):
         tokens = document.tokens[begin:end] if 0 <= begin < end else []
@@ -143,6 +154,10 @@ class Oracle:
         tf = count([extent for extent in scorer.matches[doc] if inside(extent, region)])
         parts = _context_extents(document, scorer.context) if scorer.context else [region]
         length = sum(self._length(document, max(p[0], region[0]), min(p[1], region[1])) for p in parts)
+        if self._model:
+            return leaf_scores(
+                self._model, np.array([tf], float), np.array([length], float), scorer.statistics
+            )[0]
         document_tf = scorer.document_tfs[doc] if scorer.context else tf
         return log(
             probability(scorer.rule, tf, length, scorer.p, document_tf, self.lengths[doc], scorer.simple)
@@ -150,6 +165,8 @@ class Oracle:
 
     def _operate(self, node, doc, region):
         kind = node.source.kind
+        if self._model and not self._model.is_language_model:
+            kind = {"or": "add", "wsum": "weight"}.get(kind, kind)
         pooled = [
             (weight, score, extent)
             for child, weight in zip(node.children, node.source.weights, strict=True)

@@ -13,14 +13,13 @@ from irkit.index.priors import add_prior
 from irkit.index.reader import Index
 from irkit.index.settings import IndexSettings
 from irkit.query.binding import BindingRules, read_query
-from irkit.scoring.models import (
-    Dirichlet,
-)
+from irkit.scoring.models import Dirichlet, IndriBaseline
 from irkit.search.engine import Engine
 from irkit.search.explanation import explain
 from tests.oracle import generator
 from tests.oracle.documents import read_trectext
 from tests.oracle.evaluator import Oracle
+from tests.oracle.models import EVERY_MODEL
 
 QUERIES = int(os.environ.get("RANDOM_QUERIES", "200"))
 EVERYTHING = 10**9
@@ -81,6 +80,25 @@ def test_every_result_matches_the_oracle(world):
         assert ours == sorted(ours, reverse=True), case
         assert_same(ours, world.oracle.rank(tree, scoring.rules), case)
         assert results_of(engine, engine.rank([tree], scoring, 3)[0]) == ours[:3], case
+
+
+@pytest.mark.parametrize("model", EVERY_MODEL, ids=lambda model: model.name)
+def test_every_model_matches_the_oracle_under_every_operator(world, model):
+    engine, ranked = Engine(world.index, like_indri=True), 0
+    for (text, _), tree, _ in world.cases(QUERIES // 4):
+        if "#not" in text and not model.is_language_model:
+            continue
+        weighted = engine.scorer(model).rewrite(tree) if isinstance(model, IndriBaseline) else tree
+        (hits,) = engine.rank([tree], model, EVERYTHING)
+        ours = results_of(engine, hits)
+        assert_same(ours, world.oracle.rank(weighted, model=model), text)
+        assert results_of(engine, engine.rank([tree], model, 2)[0]) == ours[:2], text
+        if ours:
+            ranked += 1
+            best = pytest.approx(hits.scores[0], abs=1e-12)
+            assert explain(engine, tree, model, int(hits.docs[0])).score == best, text
+            assert engine.score(tree, model, hits.docs[:1])[0] == hits.scores[0], text
+    assert ranked > QUERIES // 20
 
 
 def test_a_working_set_ranks_exactly_its_documents(world):

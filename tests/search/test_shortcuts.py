@@ -6,16 +6,10 @@ import pytest
 
 from irkit.query.binding import BindingRules, read_query
 from irkit.query.tree import Term, Window
-from irkit.scoring.models import (
-    Bm25,
-    Dirichlet,
-    IndriOkapi,
-    JelinekMercer,
-    LuceneDirichlet,
-    TwoStage,
-)
+from irkit.scoring.models import Bm25, TwoStage
 from irkit.search.engine import Engine
 from irkit.search.matching import extents, positions, windows
+from tests.oracle.models import EVERY_MODEL
 
 WORDS = [f"w{number}" for number in range(300)]
 SKEW = [1 / rank**1.5 for rank in range(1, len(WORDS) + 1)]
@@ -43,7 +37,7 @@ def test_windows_counted_in_batches_have_the_counts_of_their_extents(index, monk
             batch.append(
                 Window(rng.choice(["od", "uw"]), rng.choice([0, 1, 2, 8, None]), (*map(Term, words),))
             )
-    for matcher in Engine(index).collection.matchers:
+    for matcher in Engine(index).sharded.matchers:
         counted = dict(matcher.counts_of(batch))
         assert sum(len(each.docs) > 0 for each in counted.values()) > 20
         for window in batch:
@@ -54,12 +48,9 @@ def test_windows_counted_in_batches_have_the_counts_of_their_extents(index, monk
 @pytest.mark.parametrize(
     "scoring",
     [
-        Dirichlet(),
-        JelinekMercer(),
+        *EVERY_MODEL,
         TwoStage(mu=5.0, field_weights={"title": 3.0}),
         Bm25(field_weights={"title": 3.0}),
-        IndriOkapi(),
-        LuceneDirichlet(),
     ],
     ids=lambda scoring: scoring.name,
 )

@@ -9,33 +9,20 @@ from irkit.formats.documents.source import MemorySource
 from irkit.index.build import build_index
 from irkit.index.settings import IndexSettings
 from irkit.query.plain import weighted_query
-from irkit.scoring.models import (
-    Bm25,
-    Dirichlet,
-    IndriOkapi,
-    JelinekMercer,
-    LuceneBm25,
-    LuceneDirichlet,
-    TfIdf,
-    TwoStage,
-)
+from irkit.scoring.models import Bm25, Dirichlet, JelinekMercer, LuceneDirichlet, TwoStage
 from irkit.search.engine import Engine
 from irkit.search.topk import store
 from irkit.search.topk.gains import WINDOW
+from tests.oracle.models import EVERY_MODEL, Statistics, leaf_scores, query_weight
 
 SIZE, VOCABULARY = 3 * WINDOW + 77, 60
 MODELS = [
-    Bm25(),
+    *EVERY_MODEL,
     Bm25(k1=2.0, b=1.0),
     Bm25(k1=0.0),
-    TfIdf(),
-    Dirichlet(),
     Dirichlet(mu=5.0),
-    JelinekMercer(lambda_=0.2),
     JelinekMercer(lambda_=1.0),
     TwoStage(mu=30.0),
-    IndriOkapi(),
-    LuceneBm25(),
     LuceneDirichlet(mu=20.0),
 ]
 
@@ -57,40 +44,16 @@ class Corpus:
         self.whole = build_index(MemorySource(documents), folder / "whole")
         self.sharded = build_index(MemorySource(documents), folder / "sharded", IndexSettings(shards=3))
 
-    def term_scores(self, term, model):
-        """Straight from the textbook formulas, for every document."""
-        tf, length, n = self.counts[:, term], self.lengths, SIZE
-        df, p = np.count_nonzero(tf), (tf.sum() or 0.5) / length.sum()
-        if model.name.startswith("lucene"):
-            stored = [size if size < 40 else 24 + _four_bits(size - 24) for size in range(701)]
-            length, n = np.array(stored)[length.astype(int)], np.count_nonzero(length)
-        if model.name == "lucene-dirichlet":
-            p = (tf.sum() + 1) / (self.lengths.sum() + 1)
-            return (tf > 0) * np.maximum(
-                0, np.log(1 + tf / (model.mu * p)) + np.log(model.mu / (length + model.mu))
-            )
-        if model.name == "jm":
-            return np.log((1 - model.lambda_) * tf / np.maximum(length, 1) + model.lambda_ * p)
-        if model.is_language_model:
-            mix = model.lambda_ or 0
-            return np.log((1 - mix) * (tf + model.mu * p) / (length + model.mu) + mix * p)
-        norm = model.k1 * (1 - model.b + model.b * length / (self.lengths.sum() / n))
-        saturation = tf / np.where(tf > 0, tf + norm, 1)
-        if model.name == "tfidf":
-            return model.k1 * saturation * np.log2(1 + n / max(df, 1))
-        if model.name == "indri-okapi":
-            return (model.k1 + 1) * saturation * np.log((n - df + 0.5) / (df + 0.5))
-        return saturation * np.log(1 + (n - df + 0.5) / (df + 0.5))
-
     def scores(self, query, model):
-        k3 = model.k3
-        weights = {term: (k3 + 1) * w / (k3 + abs(w)) if k3 else w for term, w in query.items()}
-        return sum(weight * self.term_scores(term, model) for term, weight in weights.items())
-
-
-def _four_bits(number):
-    dropped = number.bit_length() - 4
-    return number >> dropped << dropped
+        """Straight from the textbook formulas, for every document."""
+        total = 0.0
+        for term, weight in query.items():
+            tf = self.counts[:, term].astype(float)
+            leaf = Statistics(
+                np.count_nonzero(tf), tf.sum(), SIZE, self.lengths.sum(), np.count_nonzero(self.lengths)
+            )
+            total = total + query_weight(model, weight) * leaf_scores(model, tf, self.lengths, leaf)
+        return total
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +75,7 @@ def tree_of(query):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
 def test_documents_order_and_scores_are_exact(corpus, model):
-    engine, model = Engine(corpus.whole), model.resolved()
+    engine = Engine(corpus.whole)
     for query in random_queries(repr(model), 12):
         tree = tree_of(query)
         candidates = np.flatnonzero(corpus.counts[:, list(query)].any(axis=1))
@@ -127,7 +90,7 @@ def test_documents_order_and_scores_are_exact(corpus, model):
             assert hits.scores.tolist() == exhaustive[order[:depth]].tolist(), (query, depth)
 
 
-@pytest.mark.parametrize("model", [MODELS[0], MODELS[4]], ids=lambda model: model.name)
+@pytest.mark.parametrize("model", [Bm25(), Dirichlet()], ids=lambda model: model.name)
 def test_batches_shards_encodings_and_a_full_store_change_nothing(corpus, model, monkeypatch):
     trees = [tree_of(query) for query in random_queries(1, 40)]
     engine = Engine(corpus.whole)

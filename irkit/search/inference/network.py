@@ -9,9 +9,8 @@ from irkit.jit import kernel
 from irkit.query.tree import Filter, Operator, Passages, Prior
 from irkit.query.walking import nodes_of
 from irkit.scoring.compiled import score
-from irkit.scoring.formulas import Formula, Observed
+from irkit.scoring.formulas import ARRAY_MODEL, Formula, Observed
 from irkit.scoring.scorer import Scorer
-from irkit.search.collection import Collection
 from irkit.search.hits import Hits
 from irkit.search.inference import beliefs
 from irkit.search.inference.beliefs import Results
@@ -19,6 +18,7 @@ from irkit.search.inference.preparation import Node, ScoredLeaf
 from irkit.search.inference.regions import Regions, count_inside, field_regions, overlap, passage_regions
 from irkit.search.matching.lists import Counts, find, union, values_at
 from irkit.search.matching.matcher import Matcher
+from irkit.search.sharded import ShardedMatcher
 from irkit.storage.arrays import Flags, Floats, Ints, UInts
 
 _DOCUMENTS_AT_ONCE = 1 << 15
@@ -36,11 +36,11 @@ class Evidence(NamedTuple):
 
 
 class Network:
-    """For one shard."""
+    """Evaluates belief trees in one shard."""
 
-    def __init__(self, collection: Collection, matcher: Matcher, scorer: Scorer) -> None:
-        self._collection, self._matcher, self._scorer = collection, matcher, scorer
-        self._index = collection.index
+    def __init__(self, sharded: ShardedMatcher, matcher: Matcher, scorer: Scorer) -> None:
+        self._sharded, self._matcher, self._scorer = sharded, matcher, scorer
+        self._index = sharded.index
 
     def candidates(self, node: Node) -> UInts:
         return union(list(self._candidate_lists(node)))
@@ -48,7 +48,7 @@ class Network:
     def most(self, leaf: ScoredLeaf, scoped: bool) -> Counts:
         """The highest count that the leaf can have in each document or, within a scope, in any part of it."""
         if not scoped:
-            return self._collection.scored_counts(self._matcher, self._scorer, leaf.match, leaf.context)
+            return self._sharded.scored_counts(self._matcher, self._scorer, leaf.match, leaf.context)
         # A part can count extents that the whole leaves out as overlapping.
         docs, starts, _, _, weights = self._matcher.extents(leaf.match, leaf.context)
         return Counts(docs, np.diff(starts) * (np.abs(weights).max() if len(weights) else 1.0))
@@ -70,8 +70,7 @@ class Network:
     def evaluate(self, node: Node, regions: Regions) -> Results:
         match node:
             case ScoredLeaf():
-                scores = np.empty(len(regions.docs))
-                _score_all(node.formula, self.evidence(node, regions), scores)
+                scores = self._leaf_scores(node, self.evidence(node, regions))
             case Prior(name):
                 scores = self.prior(name, regions.docs)
             case Filter(belief=belief):
@@ -111,6 +110,13 @@ class Network:
             return
         breaks = np.flatnonzero(np.diff(ends.cumsum() // _POSITIONS_AT_ONCE)) + 1
         yield from map(regions.take, np.split(np.arange(len(docs)), breaks))
+
+    def _leaf_scores(self, leaf: ScoredLeaf, evidence: Evidence) -> Floats:
+        if leaf.formula.shape == ARRAY_MODEL:
+            return self._scorer.array_scores(leaf.background, evidence.counts, evidence.lengths)
+        scores = np.empty(len(evidence.counts))
+        _score_all(leaf.formula, evidence, scores)
+        return scores
 
     def _candidate_lists(self, node: Node) -> Iterator[UInts]:
         match node:

@@ -22,7 +22,7 @@ from irkit.query.tree import (
 from irkit.scoring.formulas import Background, Formula
 from irkit.scoring.scorer import Scorer
 from irkit.search.checks import check_query
-from irkit.search.collection import Collection
+from irkit.search.sharded import ShardedMatcher
 
 # Scores such as BM25's are no logarithms, so they are summed as they are.
 _WITHOUT_PROBABILITIES: dict[OperatorKind, OperatorKind] = {"wsum": "weight", "or": "add"}
@@ -39,15 +39,15 @@ class ScoredLeaf(Struct, frozen=True):
 Node: TypeAlias = ScoredLeaf | Belief
 
 
-def prepare(tree: Belief, collection: Collection, scorer: Scorer) -> Node:
-    check_query(tree, collection.index, scorer)
+def prepare(tree: Belief, sharded: ShardedMatcher, scorer: Scorer) -> Node:
+    check_query(tree, sharded.index, scorer)
     by_context = defaultdict(list)
     for match, context in _leaves(tree, ()):
         by_context[() if scorer.single_background else context].append(match)
     backgrounds = {
         (match, context): background
         for context, matches in by_context.items()
-        for match, background in zip(matches, collection.backgrounds(matches, context), strict=True)
+        for match, background in zip(matches, sharded.backgrounds(matches, context), strict=True)
     }
     return _Preparer(scorer, backgrounds).prepare(tree, (), scoped=False)
 

@@ -12,7 +12,7 @@ import numpy as np
 from irkit.jit import kernel, unsigned
 from irkit.query.tree import Filter, Operator, Prior
 from irkit.scoring.compiled import document_score
-from irkit.scoring.formulas import Formula
+from irkit.scoring.formulas import ARRAY_MODEL, Formula
 from irkit.search.inference import beliefs
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import Node, ScoredLeaf
@@ -105,6 +105,8 @@ class _Classes:
 
 def _leaves(node: Node, scoped: bool) -> Iterator[tuple[ScoredLeaf, bool]]:
     if isinstance(node, ScoredLeaf):
+        if node.formula.shape == ARRAY_MODEL:  # it may fall with the count, or rise with the length
+            raise _UnboundedError
         if node.formula.document_mu >= 0 or node.formula.document_mix:
             raise _UnboundedError
         yield node, scoped
@@ -145,7 +147,7 @@ def _renumber(docs: UInts, labels: UInts, renamed: Ints, numbers: Ints, sizes: I
 
 @kernel
 def _best_scores(formula: Formula, counts: Floats, out: Floats) -> None:
-    """Every formula is monotonic in the count, and at its best in the shortest text, empty or not."""
+    """Bound each count's score. Built-in formulas are monotonic in it, and best in the shortest text."""
     absent = max(document_score(formula, 0.0, 0.0), document_score(formula, 0.0, 1.0))
     for row in range(len(counts)):
         out[row] = absent

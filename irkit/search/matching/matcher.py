@@ -24,10 +24,10 @@ from irkit.query.walking import nodes_of
 from irkit.search.checks import completions
 from irkit.search.matching import extents as operations
 from irkit.search.matching import windows
-from irkit.search.matching.cache import Cache
 from irkit.search.matching.lists import NO_FLOATS, NO_NUMBERS, NOTHING, Counts, Extents, add_up, values_at
 from irkit.search.matching.positions import PositionStore
 from irkit.storage.arrays import Floats, UInts
+from irkit.storage.cache import Cache
 
 
 class Field(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irkit.jit import bits_of, float_of, kernel, signed, unsigned
-from irkit.scoring.compiled import gain
+from irkit.scoring.compiled import impact
 from irkit.scoring.formulas import DIRICHLET, Formula
 from irkit.storage.arrays import Array, Floats, Ints, UInts
 
@@ -73,7 +73,7 @@ def _encode(lists: Counted, lengths: Lengths, first_doc: int, windows: int, memo
     size = 0
     for number in range(len(lists.formulas)):
         row = lists.formulas[number]
-        formula = Formula(row[0], row[1], row[2], row[3], row[4], row[5], row[6])
+        formula = Formula(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7])
         first, stop = lists.starts[number], lists.starts[number + 1]
         docs, counts, postings = lists.docs[:stop], lists.counts[:stop], out.postings[:stop]
         _write_keys(formula, _Rest(docs[first:], counts[first:], postings[first:]), lengths.capped)
@@ -118,7 +118,7 @@ def _encode_window(
         if code == _UNKNOWN:
             code, used = unsigned(used), used + 1
             length = 0 if formula.shape == DIRICHLET else signed(lengths[docs[index]])
-            palette[code] = gain(formula, counts[index], float(length))
+            palette[code] = impact(formula, counts[index], float(length))
             memo[key] = signed(code) if key else _UNKNOWN
         postings[index] = (docs[index] - origin) << 16 | signed(code)
         best = max(best, bits_of(palette[code]))

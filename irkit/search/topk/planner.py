@@ -8,11 +8,11 @@ import numpy as np
 
 from irkit.jit import kernel
 from irkit.query.tree import Belief, Leaf, Match, Operator
-from irkit.scoring.compiled import document_score, gain
+from irkit.scoring.compiled import document_score, impact
 from irkit.scoring.formulas import Background, Formula, is_saturation
 from irkit.scoring.scorer import Scorer
-from irkit.search.collection import Collection
 from irkit.search.hits import Hits
+from irkit.search.sharded import ShardedMatcher
 from irkit.search.topk.gains import WINDOW
 from irkit.search.topk.maxscore import LengthTerm, Rankings, Sums, Workspace, rank_sums, score_sum
 from irkit.search.topk.selection import ROOM, Top
@@ -52,24 +52,24 @@ def _flatten(tree: Belief, weight: float, leaves: WeightedLeaves) -> bool:
 
 class SumRanker:
     def __init__(
-        self, collection: Collection, store: GainStore, scorer: Scorer, absent_leaf: Formula
+        self, sharded: ShardedMatcher, store: GainStore, scorer: Scorer, absent_leaf: Formula
     ) -> None:
-        self._collection, self._store, self._scorer = collection, store, scorer
+        self._sharded, self._store, self._scorer = sharded, store, scorer
         self._leaves: dict[Match, Scored] = {}
-        statistics = collection.index.statistics
+        statistics = sharded.index.statistics
         self._average_length = statistics.length / statistics.documents
         table = np.empty(min(statistics.longest + 1, _TABLED_LENGTHS))
         _tabulate(absent_leaf, table)
-        self._length = LengthTerm(absent_leaf, collection.index.lengths, table, statistics.longest)
+        self._length = LengthTerm(absent_leaf, sharded.index.lengths, table, statistics.longest)
 
     def rank(self, queries: Sequence[WeightedLeaves], depth: int, tie_ranks: UInts) -> list[Hits]:
-        return self._rank(self._plans(queries), min(depth, self._collection.index.size), tie_ranks)
+        return self._rank(self._plans(queries), min(depth, self._sharded.index.size), tie_ranks)
 
     def score(self, query: WeightedLeaves, docs: UInts) -> Floats:
         """To the last bit what `rank` gives. The documents ascend."""
         (plan,) = self._plans([query])
         scores = np.empty(len(docs))
-        for matcher in self._collection.matchers:
+        for matcher in self._sharded.matchers:
             own = slice(*docs.searchsorted([matcher.shard.first, matcher.shard.end]))
             if own.start < own.stop:
                 with self._store.loaded(matcher, self._scorer, plan.leaves) as (gains, lists):
@@ -82,16 +82,16 @@ class SumRanker:
             self._leaves = {}
         known = self._leaves
         if new := list({match: None for query in queries for match in query if match not in known}):
-            for match, background in zip(new, self._collection.backgrounds(new), strict=True):
+            for match, background in zip(new, self._sharded.backgrounds(new), strict=True):
                 known[match] = self._scored(match, background)
         return [self._plan([(known[match], weight) for match, weight in query.items()]) for query in queries]
 
     def _scored(self, match: Match, background: Background) -> Scored:
         formula, scale = self._scorer.formula(match, (), background), 1.0
-        strength = abs(gain(formula, 2.0, self._average_length))
-        constant = math.log(formula.rarity) if self._scorer.is_language_model else 0.0
+        strength = abs(impact(formula, 2.0, self._average_length))
+        constant = math.log(formula.collection_probability) if self._scorer.is_language_model else 0.0
         if is_saturation(formula):
-            formula, scale = Formula(formula.shape, 1.0, *formula[2:]), formula.rarity
+            formula, scale = Formula(formula.shape, 1.0, *formula[2:]), formula.idf
         return Scored(match, formula, background.documents_matched, scale, strength, constant)
 
     def _plan(self, leaves: list[tuple[Scored, float]]) -> _Plan:
@@ -108,14 +108,14 @@ class SumRanker:
     def _rank(self, plans: list[_Plan], depth: int, tie_ranks: UInts) -> list[Hits]:
         leaves = list({leaf.match: leaf for plan in plans for leaf in plan.leaves}.values())
         postings = sum([leaf.size for leaf in leaves])
-        if len(plans) > 1 and postings // len(self._collection.matchers) > self._store.capacity // 2:
+        if len(plans) > 1 and postings // len(self._sharded.matchers) > self._store.capacity // 2:
             half = len(plans) // 2
             return self._rank(plans[:half], depth, tie_ranks) + self._rank(plans[half:], depth, tie_ranks)
         top = Top.with_room(ROOM * depth + WINDOW + 1, tie_ranks)
         most = max([len(plan.leaves) for plan in plans])
         shape = len(plans), depth
         out = Rankings(np.empty(shape, np.uint32), np.empty(shape), np.zeros(len(plans), np.int64))
-        for matcher in self._collection.matchers:
+        for matcher in self._sharded.matchers:
             work = Workspace.sized(most, window_count(matcher.shard))
             with self._store.loaded(matcher, self._scorer, leaves) as (gains, lists):
                 rank_sums(gains, matcher.shard.first, _sums(plans, lists), self._length, work, top, out)

@@ -16,8 +16,8 @@ from irkit.index.shard import Shard
 from irkit.query.tree import Match, Term
 from irkit.scoring.formulas import Formula, is_saturation
 from irkit.scoring.scorer import Scorer
-from irkit.search.collection import Collection
 from irkit.search.matching.matcher import Matcher
+from irkit.search.sharded import ShardedMatcher
 from irkit.search.topk.gains import WINDOW, Counted, Gains, Lengths, encode
 from irkit.search.topk.tabulated import COUNTS, LENGTHS, encode_by_table, table_of
 from irkit.storage.arrays import Floats, Ints, UInts, offsets_of
@@ -85,10 +85,10 @@ class _Arena:
 
 
 class GainStore:
-    def __init__(self, collection: Collection) -> None:
-        self._collection = collection
-        self._lengths = Lengths.of(collection.index.lengths)
-        self.capacity = min(_POSTINGS, 4 * collection.index.statistics.postings)
+    def __init__(self, sharded: ShardedMatcher) -> None:
+        self._sharded = sharded
+        self._lengths = Lengths.of(sharded.index.lengths)
+        self.capacity = min(_POSTINGS, 4 * sharded.index.statistics.postings)
         self._sizes = self.capacity, min(_POSTINGS // 8, self.capacity), min(_POSTINGS // 16, self.capacity)
         self._arena = _Arena(Gains.empty(*self._sizes))
         self._lock = threading.Lock()
@@ -142,7 +142,7 @@ class GainStore:
             lists.update({leaf.match: first + row * (windows + 1) for row, leaf in enumerate(group)})
 
     def _fits_table(self, scorer: Scorer, group: list[Scored], counted: Counted) -> bool:
-        statistics = self._collection.index.statistics
+        statistics = self._sharded.index.statistics
         return (
             is_saturation(group[0].formula)
             and isinstance(group[0].match, Term)
@@ -162,7 +162,7 @@ class GainStore:
             terms = matcher.index.find_terms([cast(Term, leaf.match).text for leaf in group])
             yield group, matcher.shard.postings(terms)
         for group in _groups(computed, filled):
-            lists = [self._collection.scored_counts(matcher, scorer, leaf.match, ()) for leaf in group]
+            lists = [self._sharded.scored_counts(matcher, scorer, leaf.match, ()) for leaf in group]
             docs, counts = map(np.concatenate, zip(*lists, strict=True))
             yield group, (offsets_of([len(listed.docs) for listed in lists]), docs, counts)
 

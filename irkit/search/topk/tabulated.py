@@ -7,7 +7,7 @@ posting's code is just its count and length, side by side.
 import numpy as np
 
 from irkit.jit import bits_of, float_of, kernel
-from irkit.scoring.compiled import gain
+from irkit.scoring.compiled import impact
 from irkit.scoring.formulas import Formula
 from irkit.search.matching.lists import advance
 from irkit.search.topk.gains import WINDOW, Counted, Gains
@@ -33,7 +33,7 @@ def encode_by_table(lists: Counted, lengths: Array, first_doc: int, windows: int
 @kernel
 def _tabulate(formula: Formula, table: Floats) -> None:
     for code in range(len(table)):
-        table[code] = gain(formula, float(code // LENGTHS), float(code % LENGTHS))
+        table[code] = impact(formula, float(code // LENGTHS), float(code % LENGTHS))
 
 
 @kernel

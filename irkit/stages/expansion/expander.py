@@ -40,7 +40,7 @@ class Expander:
         self._count = self.settings.terms or 0
         background = Background(1, 1, self._index.statistics.length, self._index.size, 0)
         tfidf = engine.scorer(TfIdf()).formula(Term(""), (), background)
-        self._saturation = tfidf._replace(rarity=1.0)
+        self._saturation = tfidf._replace(idf=1.0)
 
     def expand(self, batch: Sequence[Feedback]) -> list[Expanded]:
         samples = samples_of(self._engine, [feedback.good for feedback in batch]) if batch else []

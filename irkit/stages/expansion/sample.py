@@ -60,7 +60,7 @@ def _within_extents(engine: Engine, sample: Sample, hits: Hits) -> Sample:
     for number, text in zip(terms, engine.index.terms(terms), strict=True):
         rows = np.flatnonzero(sample.terms == number)
         rows = rows[hits.docs[sample.results[rows]].argsort()]
-        for matcher in engine.collection.matchers:
+        for matcher in engine.sharded.matchers:
             counts[rows] += count_inside(matcher.extents(Term(text)), regions.take(sample.results[rows]))[0]
     with_stopwords = engine.index.analyzer.stopwords_count_in_length
     lengths = regions.lengths.astype(np.float64) if with_stopwords else sample.by_result(counts)

@@ -12,6 +12,7 @@ from irkit.search.topk.selection import kth_largest
 from irkit.stages.expansion.candidates import english_stop_terms
 from irkit.stages.expansion.models import idf
 from irkit.storage.arrays import Array, Floats, Ints, UInts, offsets_of
+from irkit.storage.cache import Cache
 
 _TERMS = 32  # in a document's profile, with any that tie with the last
 _ENTRY = np.dtype([("term", np.uint32), ("weight", np.float32)])
@@ -34,17 +35,18 @@ class Profiles:
         self._index = index
         self._importance = idf(index.size, index.df) * np.sqrt(index.cf / index.df)
         self._importance[english_stop_terms(index)] = 0
-        self._known: dict[int, bytes] = {}
+        self._known = Cache(_REMEMBERED_PROFILES)
 
     def of(self, docs: list[int]) -> list[bytes]:
         """Unit vectors, kept as bytes because a pool's can then be joined in one call."""
-        if len(self._known) > _REMEMBERED_PROFILES:
-            self._known = {}
-        known = self._known
-        new = sorted({doc for doc in docs if doc not in known})
-        for first in range(0, len(new), _READ_AT_ONCE):
-            known.update(self._read(new[first : first + _READ_AT_ONCE]))
-        return [known[doc] for doc in docs]
+        return self._known.get_many(docs, self._read_all)
+
+    def _read_all(self, docs: list[int]) -> list[bytes]:
+        profiles: dict[int, bytes] = {}
+        ascending = sorted(docs)
+        for first in range(0, len(docs), _READ_AT_ONCE):
+            profiles.update(self._read(ascending[first : first + _READ_AT_ONCE]))
+        return [profiles[doc] for doc in docs]
 
     def _read(self, docs: list[int]) -> Iterable[tuple[int, bytes]]:
         vectors = self._index.term_vectors(np.array(docs))

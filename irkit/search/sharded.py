@@ -9,26 +9,27 @@ from irkit.jit import kernel
 from irkit.query.tree import Match, Term
 from irkit.scoring.formulas import Background
 from irkit.scoring.scorer import Scorer
-from irkit.search.matching.cache import Cache
 from irkit.search.matching.fields import pooled_counts
 from irkit.search.matching.lists import Counts
 from irkit.search.matching.matcher import Matcher
 from irkit.search.matching.positions import PositionStore
 from irkit.storage.arrays import Floats
+from irkit.storage.cache import Cache, bytes_of_arrays
 
 _LIST_MEMORY = 100_000_000
 _FIELD_MEMORY = 200_000_000
 _UNIT = 1 << 30
 
 
-class Collection:
+class ShardedMatcher:
     def __init__(self, index: Index) -> None:
         self.index = index
-        self._lists, fields = Cache(_LIST_MEMORY), Cache(_FIELD_MEMORY)
+        self._lists, fields = Cache(_LIST_MEMORY, bytes_of_arrays), Cache(_FIELD_MEMORY, bytes_of_arrays)
         positions = PositionStore(index)
         self.matchers = [Matcher(index, shard, positions, self._lists, fields) for shard in index.shards]
 
     def backgrounds(self, matches: Sequence[Match], context: tuple[str, ...] = ()) -> list[Background]:
+        """Count each match in the whole collection."""
         statistics = self.index.statistics
         totals = dict.fromkeys(matches, (0, 0))  # the count in units, and the documents matched
         terms = [] if context else [match for match in totals if isinstance(match, Term)]
@@ -53,7 +54,7 @@ class Collection:
     def scored_counts(
         self, matcher: Matcher, scorer: Scorer, match: Match, context: tuple[str, ...]
     ) -> Counts:
-        """What the formula takes as the count: for BM25F, the fields' counts pooled."""
+        """Return the counts that the formula takes, which for BM25F are the fields' counts pooled."""
         if context or not scorer.pools_fields:
             return matcher.counts(match, context)
         key = (matcher.shard, scorer, match)
@@ -62,7 +63,7 @@ class Collection:
 
 @kernel
 def _in_units(counts: Floats) -> int:
-    """Weighted counts are summed as whole numbers, so that the total does not depend on the sharding."""
+    """Sum weighted counts as whole numbers, so that the total does not depend on the sharding."""
     total = 0
     for index in range(len(counts)):
         total += int(np.rint(counts[index] * _UNIT))
