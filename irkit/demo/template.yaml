@@ -21,7 +21,7 @@ systems:                        # each writes OUTPUT/NAME.run
 rm3: {docs: 10, terms: 10}      # also original_weight (0.5), or method: rocchio
 
 # Simulated users click on the first system's results, and it learns from them.
-$simulation: {pages: 20000, seeds: [1, 2, 3]}
+$simulation: {traffic: realistic, pages: 10000, days: 7, seeds: [1, 2, 3]}
 
 # Cross-validated parameters, as NAME-tuned. Without grids, every system gets the usual one.
 # tune:

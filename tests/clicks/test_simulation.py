@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from irkit.clicks.names import query_key
 from irkit.clicks.settings import FeedbackSettings
+from irkit.clicks.simulation.attraction import Attraction
 from irkit.clicks.simulation.interleaving import interleave, team_draft
 from irkit.clicks.simulation.settings import SimulationSettings, User
 from irkit.clicks.simulation.traffic import daily_pages
@@ -102,6 +105,29 @@ def test_every_learner_meets_the_same_change_of_intent(setting):
         Trial(setting, name, User(intent_change=3), 1).run() for name in ("sirchmunk", "debiased")
     )
     assert (first.static, first.best) == (second.static, second.best)
+
+
+def test_realistic_traffic_has_a_head_a_tail_and_unseen_queries(setting, topics):
+    realistic = replace(setting, simulation=SimulationSettings(traffic="realistic", pages=400, days=2))
+    days = []
+    outcome = Trial(realistic, "sirchmunk", realistic.simulation.users["default"], 1).run(days.append)
+    pages = Pages.concatenate(days)
+    assert set(pages.query_texts) <= set(topics.values())
+    asked = np.bincount(pages.queries, minlength=len(pages.query_texts))
+    assert asked.max() > 100 and ((asked > 0) & (asked <= 2)).any()
+    assert all(outcome.curve[-1][group] is not None for group in ("head", "tail", "unseen", "shown"))
+
+
+def test_attraction_belongs_to_the_document_and_abandoned_pages_have_no_click(setting, index):
+    docs = np.tile(np.arange(index.size), (2, 1))
+    offsets = Attraction(index, ["knee", "apple"], User(attraction=1.3), 1).offsets(np.arange(2), docs)
+    assert (offsets[0] == offsets[1]).all() and offsets.std() == approx(1.3, rel=0.2)
+    by_title = Attraction(index, ["knee"], User(title_attraction=1.0), 1).offsets(np.arange(1), docs[:1])[0]
+    titles = [index.document(doc).fields["title"][0] for doc in range(index.size)]
+    assert (by_title > 0).tolist() == ["knee" in index.analyzer.terms(title) for title in titles]
+    _, truth, traffic = setting.cast(User(clicks="random", eta=0.0, abandonment=0.4), 1)
+    clicked, _ = traffic.reactions(np.zeros(4000, int), np.tile(np.arange(40), (4000, 1)), truth)
+    assert clicked.any(axis=1).mean() == approx(0.6, abs=0.03)
 
 
 def test_team_draft_takes_turns_with_each_teams_best():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irkit.clicks.observations import QUICK_SECONDS
+from irkit.clicks.simulation.attraction import Attraction
 from irkit.clicks.simulation.settings import SimulationSettings, User
 from irkit.clicks.simulation.users import five_grades, react
 from irkit.clicks.simulation.world import Queries, Truth
@@ -48,10 +49,18 @@ class Visits(NamedTuple):
 class Traffic:
     """`display` gives the two pages of results that the site has for each of some queries."""
 
-    def __init__(self, queries: Queries, user: User, page_size: int, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        queries: Queries,
+        user: User,
+        attraction: Attraction,
+        page_size: int,
+        random: np.random.Generator,
+        asking: np.random.Generator,
+    ) -> None:
         self._queries, self._user, self._page_size, self._random = queries, user, page_size, random
         self._bait_salt = random.integers(1 << 62, dtype=np.uint64)
-        self._sessions = 0
+        self._attraction, self._asking, self._sessions = attraction, asking, 0
 
     def day(self, count: int, display: Callable[[Ints], Array], truth: Truth) -> Visits:
         robots = round(count * self._user.robots)
@@ -81,14 +90,18 @@ class Traffic:
         )
 
     def asked(self, count: int) -> Ints:
-        return self._random.choice(len(self._queries.popularity), count, p=self._queries.popularity)
+        return self._asking.choice(len(self._queries.popularity), count, p=self._queries.popularity)
 
     def reactions(self, queries: Ints, docs: Array, truth: Truth) -> tuple[Flags, Floats]:
+        """Each result's click and dwell. An abandoned page has no click."""
         grades = five_grades(truth.of_results(self._queries.topics[queries], docs), truth.highest)
         bait = np.zeros(docs.shape, np.bool_)
         if self._user.clickbait:
             bait = mix(docs.astype(np.uint64) + self._bait_salt) < self._user.clickbait * 2.0**64
-        return react(self._user, np.where(docs < 0, -1, grades), bait, truth.highest, self._random)
+        grades, offsets = np.where(docs < 0, -1, grades), self._attraction.offsets(queries, docs)
+        if self._user.abandonment:
+            grades[self._random.random(len(docs)) < self._user.abandonment] = -1
+        return react(self._user, grades, bait, truth.highest, self._random, offsets)
 
     def _people(self, count: int, display: Callable[[Ints], Array], truth: Truth) -> Visits:
         first = self._pages(self.asked(count), self._new_sessions(count), self._starts(count), display, truth)

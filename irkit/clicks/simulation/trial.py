@@ -1,4 +1,4 @@
-"""One simulated month: a site shows results, users click, and each night the learner reads the day's log."""
+"""One simulated period: a site shows results, users click, and each night the learner reads the day's log."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,34 +8,37 @@ import numpy as np
 from msgspec import Struct
 
 from irkit.clicks.learning import LEARNERS, Knowledge, Weights
+from irkit.clicks.merging import SCALE_DEPTH
 from irkit.clicks.protocols import Ranking, StaticRanker
 from irkit.clicks.ranker import LearntRanker, draw_noise
 from irkit.clicks.regression import falls
 from irkit.clicks.settings import FeedbackSettings, LearnerName
+from irkit.clicks.simulation.attraction import Attraction
 from irkit.clicks.simulation.settings import SimulationSettings, User
 from irkit.clicks.simulation.traffic import Traffic, Visits, daily_pages
-from irkit.clicks.simulation.world import CUTOFF, GROUPS, Queries, Truth, make_queries, padded
+from irkit.clicks.simulation.world import CUTOFF, LOGGED, Queries, Truth, by_frequency, make_queries, padded
 from irkit.clicks.sirchmunk.model import SirchmunkModel
 from irkit.formats.clicks.pages import Pages
 from irkit.formats.qrels import Qrels
 from irkit.index.reader import Index
-from irkit.storage.arrays import Array, Floats, Ints
+from irkit.storage.arrays import Array, Flags, Floats, Ints
 
 REORDERED = 200  # the best possible reordering is of this many static results
 _CHANGED_SHARE, _CHANGED_DEPTH = 0.3, 50
 _CURVE_POINTS = 30
 
 Quality = dict[str, float | None]
-"""Mean nDCG@10 of each of GROUPS, of the topics whose intent changed, and of the pages that people saw."""
+"""Mean nDCG@10 of each group of queries, of the topics whose intent changed, and of the pages shown."""
 
 
-class Outcome(Struct):
+class Outcome(Struct, omit_defaults=True):
     days: list[int]  # 0 is before any learning
     curve: list[Quality]
     static: Quality
     best: Quality
     counts: dict[str, int]
     alarms: int  # logged queries that the regression alarm would name at the end
+    shown_gain: float | None = None  # under realistic traffic: on all the pages shown from the first day on
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,11 @@ class Setting:
         """A seed gives every learner and user the same queries."""
         texts, random = list(self.topics.values()), np.random.default_rng([seed, 0])
         queries = make_queries(texts, self.index.analyzer, self.simulation, random)
-        traffic = Traffic(queries, user, self.simulation.page_size, np.random.default_rng([seed, 1]))
+        attraction = Attraction(self.index, queries.texts, user, seed)
+        acting = np.random.default_rng([seed, 1])
+        # The groups of realistic traffic depend on what was asked, which must not vary with what is shown.
+        asking = np.random.default_rng([seed, 6]) if self.simulation.is_realistic else acting
+        traffic = Traffic(queries, user, attraction, self.simulation.page_size, acting, asking)
         return queries, Truth.of(self.qrels, list(self.topics), self.index), traffic
 
 
@@ -83,7 +90,7 @@ class Trial:
     def __init__(self, setting: Setting, learner: LearnerName, user: User, seed: int) -> None:
         self._setting, self._user, self._index = setting, user, setting.index
         self._queries, self._truth, self._traffic = setting.cast(user, seed)
-        # Apart, or a learner that explores would meet another change of intent than one that does not.
+        # Separate random streams, so that every learner meets the same change of intent.
         self._noise, self._intents = np.random.default_rng([seed, 2]), np.random.default_rng([seed, 4])
         self._explores = setting.simulation.explore and learner == "debiased"
         # The sirchmunk model is recognised by its type, so it cannot be wrapped for its own learner.
@@ -93,14 +100,18 @@ class Trial:
             [docs for docs, _ in self._base.rank(self._queries.texts, REORDERED)], REORDERED
         )
         self._changed = np.zeros(len(self._queries.texts), np.bool_)
+        self._asked = np.zeros(len(self._queries.texts), np.int64)
         self.knowledge = Knowledge(LEARNERS[learner]())
         self.weights: Weights | None = None
         self.ranker = LearntRanker(None, self._index)
 
-    def run(self, record: Callable[[Pages], None] | None = None) -> Outcome:
+    def run(self, record: Callable[[Pages], None] | None = None, points: int = _CURVE_POINTS) -> Outcome:
+        """Simulate every day. `record` is given each day's log, and `points` limits the curve."""
         settings, counts = self._setting.simulation, Counter[str]()
-        days, curve, shown = [0], [self._quality(self._static, None)], []
-        final = self._static[:, :CUTOFF]
+        days, values, shown = [0], [self.ndcg(self._static)], [np.empty(0)]
+        final, changed = self._static[:, :CUTOFF], [self._changed]
+        seen: list[Floats] = []  # for each day since the last point: what people saw, and the static ranking
+        gains = []
         for day, count in enumerate(daily_pages(settings), 1):
             if day == self._user.intent_change:
                 self._change_intent()
@@ -111,35 +122,58 @@ class Trial:
             counts.update(self.knowledge.observe(pages, self._index, self._setting.feedback))
             self.weights = self.knowledge.publish(self._index, self._setting.feedback)
             self.ranker = LearntRanker(self.weights, self._index, version=day)
-            shown.append(self._shown_quality(visits))
-            if (settings.days - day) % -(-settings.days // _CURVE_POINTS) == 0:
-                final = padded(
-                    [docs for docs, _ in self.ranker.rank(self._queries.texts, self._base, CUTOFF)], CUTOFF
-                )
+            self._asked += np.bincount(visits.queries[visits.human], minlength=len(self._asked))
+            seen.append(self._shown_quality(visits))
+            gains.append(seen[-1][0] - seen[-1][1])
+            if (settings.days - day) % -(-settings.days // points) == 0:
+                final = self._top(self._queries.texts, CUTOFF)
+                last, seen = np.hstack(seen), []
                 days.append(day)
-                curve.append(self._quality(final, _mean(np.concatenate(shown))))
-                shown = []
-        logged = len(self._queries.popularity)
-        tops = zip(self._static[:logged, :CUTOFF].tolist(), final[:logged].tolist(), strict=True)
-        alarms = sum(any(falls([doc for doc in before if doc >= 0], after)) for before, after in tops)
-        return Outcome(days, curve, self._bound(best=False), self._bound(best=True), dict(counts), alarms)
+                values.append(self.ndcg(final))
+                shown.append(last[0])
+                changed.append(self._changed)
+        curve = list(map(self._quality, values, changed, shown))
+        static = self._quality(
+            self.ndcg(self._static), self._changed, last[1] if settings.is_realistic else None
+        )
+        best = self._quality(self.ndcg(self._best_order()), self._changed)
+        gain = _mean(np.concatenate(gains)) if settings.is_realistic else None
+        return Outcome(days, curve, static, best, dict(counts), self._alarms(final), gain)
+
+    def ndcg(self, docs: Array) -> Floats:
+        """The true nDCG@10 of a row of documents for each query, padded with -1."""
+        topics = self._queries.topics
+        return self._truth.ndcg(topics, self._truth.of_results(topics, docs[:, :CUTOFF]))
+
+    def _top(self, texts: list[str], depth: int) -> Array:
+        return padded([docs for docs, _ in self.ranker.rank(texts, self._base, depth)], depth)
 
     def _display(self) -> Callable[[Ints], Array]:
-        width = 2 * self._setting.simulation.page_size
-        texts = self._queries.texts[: len(self._queries.popularity)]
-        if not self._explores:
-            return padded([docs for docs, _ in self.ranker.rank(texts, self._base, width)], width).__getitem__
-        found = self.ranker.with_noise(texts, self._base, width)
-        pool = max(width, *(len(noise) for _, noise in found))
-        docs = padded([ranking.docs for ranking, _ in found], pool)
-        scores = padded([ranking.scores for ranking, _ in found], pool, -np.inf)
-        noises = padded([noise for _, noise in found], pool, 0.0)
+        """Today's site. It ranks each query when that is first asked."""
+        width, texts = 2 * self._setting.simulation.page_size, self._queries.texts
+        pool = max(width + 20, SCALE_DEPTH) if self._explores else width
+        docs, ranked = np.full((len(texts), pool), -1), np.zeros(len(texts), np.bool_)
+        scores, spreads = np.full(docs.shape, -np.inf), np.zeros(docs.shape)
 
-        def explored(queries: Ints) -> Array:
-            noisy = scores[queries] + noises[queries] * draw_noise(self._noise, len(queries), pool)
-            return docs[queries[:, None], np.argsort(-noisy, axis=1)[:, :width]]
+        def display(queries: Ints) -> Array:
+            new = np.unique(queries[~ranked[queries]])
+            ranked[new], asked = True, [texts[query] for query in new]
+            if not self._explores:
+                docs[new] = self._top(asked, width)
+                return docs[queries]
+            found = self.ranker.with_noise(asked, self._base, width)
+            docs[new] = padded([ranking.docs for ranking, _ in found], pool)
+            scores[new] = padded([ranking.scores for ranking, _ in found], pool, -np.inf)
+            spreads[new] = padded([spread for _, spread in found], pool, 0.0)
+            noisy = scores[queries] + spreads[queries] * draw_noise(self._noise, len(queries), pool)
+            return docs[queries[:, None], np.argsort(-noisy, axis=1, kind="stable")[:, :width]]
 
-        return explored
+        return display
+
+    def _alarms(self, final: Array) -> int:
+        logged = len(self._queries.popularity)
+        tops = zip(self._static[:logged, :CUTOFF].tolist(), final[:logged].tolist(), strict=True)
+        return sum(any(falls([doc for doc in before if doc >= 0], after)) for before, after in tops)
 
     def _change_intent(self) -> None:
         topics, firsts = np.unique(self._queries.topics[: len(self._queries.popularity)], return_index=True)
@@ -147,29 +181,26 @@ class Trial:
         self._truth = self._truth.changed(
             topics[chosen], self._static[firsts[chosen], :_CHANGED_DEPTH], self._intents
         )
-        self._changed = np.isin(self._queries.topics, topics[chosen]) & (self._queries.groups == 0)
+        self._changed = np.isin(self._queries.topics, topics[chosen]) & (self._queries.groups == LOGGED)
 
     def _shown_quality(self, visits: Visits) -> Floats:
-        topics = self._queries.topics[visits.queries[visits.human]]
-        return self._truth.ndcg(topics, self._truth.of_results(topics, visits.docs[visits.human, :CUTOFF]))
+        """The nDCG@10 of each page that a person saw, and in a second row that of the static ranking."""
+        queries = visits.queries[visits.human]
+        topics = self._queries.topics[queries]
+        grades = self._truth.of_results(topics, visits.docs[visits.human, :CUTOFF])
+        return np.array([self._truth.ndcg(topics, grades), self.ndcg(self._static)[queries]])
 
-    def _bound(self, *, best: bool) -> Quality:
-        docs = self._static
-        if best:
-            grades = self._truth.of_results(self._queries.topics, docs)
-            docs = np.take_along_axis(docs, np.argsort(-grades, axis=1), axis=1)
-        return self._quality(docs, None)
+    def _best_order(self) -> Array:
+        grades = self._truth.of_results(self._queries.topics, self._static)
+        return np.take_along_axis(self._static, np.argsort(-grades, axis=1), axis=1)
 
-    def _quality(self, docs: Array, shown: float | None) -> Quality:
-        """Without a figure for the pages shown, that of showing `docs` to everybody."""
-        topics, popularity = self._queries.topics, self._queries.popularity
-        values = self._truth.ndcg(topics, self._truth.of_results(topics, docs[:, :CUTOFF]))
-        quality = {
-            group: _mean(values[self._queries.groups == number]) for number, group in enumerate(GROUPS)
-        }
-        quality["changed"] = _mean(values[self._changed])
-        quality["shown"] = float(values[: len(popularity)] @ popularity) if shown is None else shown
-        return quality
+    def _quality(self, values: Floats, changed: Flags, shown: Floats | None = None) -> Quality:
+        """Means of each query's nDCG@10. Without figures for the pages shown, queries count by popularity."""
+        realistic, popularity = self._setting.simulation.is_realistic, self._queries.popularity
+        groups = by_frequency(self._asked) if realistic else self._queries.by_wording()
+        quality = {name: _mean(values[members]) for name, members in {**groups, "changed": changed}.items()}
+        expected = float(values[: len(popularity)] @ popularity)
+        return quality | {"shown": _mean(shown) if shown is not None and len(shown) else expected}
 
 
 def _mean(values: Floats) -> float | None:

@@ -15,10 +15,13 @@ _TABLES = {
     "navigational": ([0.05, 0.3, 0.5, 0.7, 0.95], [0.2, 0.3, 0.5, 0.7, 0.9]),
     "informational": ([0.4, 0.6, 0.7, 0.8, 0.9], [0.1, 0.2, 0.3, 0.4, 0.5]),
     "random": ([0.3] * 5, [0.3] * 5),
+    "ordinary": ([0.1, 0.5, 0.5, 0.5, 0.5], [0.1, 0.5, 0.5, 0.5, 0.5]),
+    "hard": ([0.1, 0.3, 0.3, 0.3, 0.3], [0.1, 0.3, 0.3, 0.3, 0.3]),
 }
 _PERFECT_MIDDLE = 0.5  # the one figure of the three-grade tables that the five-grade ones lack
 _BAIT_APPEAL = 0.8
 _MEDIAN_DWELL = np.array([12.0, 16.0, 21.0, 27.0, 35.0])
+_WEAK_DWELL = np.array([15.0, 30.0, 30.0, 30.0, 30.0])
 _BAIT_DWELL = 3.0
 _DWELL_SPREAD = 0.9  # of its logarithm
 
@@ -35,8 +38,18 @@ class Reactions(NamedTuple):
     dwell: Floats
 
 
-def react(user: User, grades: Array, bait: Flags, highest: int, random: np.random.Generator) -> Reactions:
-    """`grades` run from 0 to 4, or are -1 for no result. `highest` is the top of the original scale."""
+def react(
+    user: User,
+    grades: Array,
+    bait: Flags,
+    highest: int,
+    random: np.random.Generator,
+    offsets: Floats | None = None,
+) -> Reactions:
+    """Draw clicks and dwell times. `offsets` are added to the log-odds of each click.
+
+    `grades` run from 0 to 4, or are -1 for no result. `highest` is the top of the original scale.
+    """
     appeal, stopping = map(np.array, _TABLES[user.clicks])
     if user.clicks == "perfect" and highest == 2:
         appeal[2] = _PERFECT_MIDDLE
@@ -45,6 +58,9 @@ def react(user: User, grades: Array, bait: Flags, highest: int, random: np.rando
     chances = appeal[grades]
     if user.browsing == "trust" and user.clicks != "random":
         chances = np.where(grades > 0, 1 - (np.minimum(ranks, 20) + 1) / 100, 0.65 / np.minimum(ranks, 10))
+    if offsets is not None and offsets.any():
+        raised = chances * np.exp(offsets)
+        chances = raised / (raised + 1 - chances)
     clicked = (random.random(grades.shape) < np.where(bait, _BAIT_APPEAL, chances)) & (grades >= 0)
     if user.browsing in ("position", "trust"):
         clicked &= random.random(grades.shape) < ranks**-user.eta
@@ -54,7 +70,8 @@ def react(user: User, grades: Array, bait: Flags, highest: int, random: np.rando
             leaves |= random.random(grades.shape) >= user.persistence
         clicked[:, 1:] &= ~np.logical_or.accumulate(leaves, axis=1)[:, :-1]
     felt = np.zeros_like(grades[clicked]) if user.clicks == "random" else grades[clicked]
-    medians = np.where(bait[clicked], _BAIT_DWELL, _MEDIAN_DWELL[felt])
+    by_grade = _WEAK_DWELL if user.clicks in ("ordinary", "hard") else _MEDIAN_DWELL
+    medians = np.where(bait[clicked], _BAIT_DWELL, by_grade[felt])
     dwell = np.zeros(grades.shape)
     dwell[clicked] = (medians * random.lognormal(0, _DWELL_SPREAD, len(medians))).round(1)
     return Reactions(clicked, dwell)

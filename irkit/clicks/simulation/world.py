@@ -12,13 +12,15 @@ from irkit.clicks.simulation.settings import SimulationSettings
 from irkit.errors import InputError
 from irkit.formats.qrels import Qrels
 from irkit.index.reader import Index
-from irkit.storage.arrays import Array, Floats, Ints
+from irkit.storage.arrays import Array, Flags, Floats, Ints
 
-GROUPS = ("logged", "rephrased", "unlogged")
+LOGGED, REPHRASED, UNLOGGED = range(3)
+HEAD_PAGES, TAIL_PAGES = 20, 2
 CUTOFF = 10
 _DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)
 _NEW_PHRASINGS = 2
 _KEPT_WORDS = (0.5, 0.9)
+_TAIL_RANK = 2000  # the last query is at most as popular as the one at this rank
 
 
 class Queries(NamedTuple):
@@ -26,14 +28,26 @@ class Queries(NamedTuple):
 
     texts: list[str]
     topics: Ints
-    groups: Ints  # positions in GROUPS
+    groups: Ints  # LOGGED, REPHRASED or UNLOGGED
     popularity: Floats  # of the logged ones
+
+    def by_wording(self) -> dict[str, Flags]:
+        names = {"logged": LOGGED, "rephrased": REPHRASED, "unlogged": UNLOGGED}
+        return {name: self.groups == group for name, group in names.items()}
+
+
+def by_frequency(pages: Ints) -> dict[str, Flags]:
+    """The groups of realistic traffic, given how many pages each query had."""
+    return {"head": pages >= HEAD_PAGES, "tail": (pages > 0) & (pages <= TAIL_PAGES), "unseen": pages == 0}
 
 
 def make_queries(
     topics: Sequence[str], analyzer: Analyzer, settings: SimulationSettings, random: np.random.Generator
 ) -> Queries:
-    """Wordings of a topic are random subsets of its words. No two queries have the same terms."""
+    """Choose what users ask and how often. No two queries have the same terms.
+
+    Realistic users ask the topics as they are. Otherwise a topic's wordings are random subsets of its words.
+    """
     held_out = min(round(settings.unlogged * len(topics)), len(topics) - 1)
     unlogged = random.permutation(len(topics)) < held_out
     rows: list[tuple[int, int, str]] = []
@@ -41,20 +55,28 @@ def make_queries(
     for topic, text in enumerate(topics):
         wanted = settings.phrasings + _NEW_PHRASINGS
         wordings: list[str] = []
-        for wording in [text] * int(unlogged[topic]) + _subsets(text, 4 * wanted, analyzer, random):
+        choices = [text] if settings.is_realistic or unlogged[topic] else []
+        if not settings.is_realistic:
+            choices += _subsets(text, 4 * wanted, analyzer, random)
+        for wording in choices:
             if len(wordings) < wanted and (key := query_key(analyzer.terms(wording))) not in taken:
                 taken.add(key)
                 wordings.append(wording)
         # A short topic has few wordings; it keeps one back as soon as it has two.
         logged = min(settings.phrasings, max(1, len(wordings) - 1))
-        rows += [(2 if unlogged[topic] else int(i >= logged), topic, text) for i, text in enumerate(wordings)]
+        for number, wording in enumerate(wordings):
+            group = LOGGED if number < logged else REPHRASED
+            rows.append((UNLOGGED if unlogged[topic] else group, topic, wording))
     rows.sort(key=lambda row: row[:2])
     groups = np.array([row[0] for row in rows], np.int64)
-    if not (count := int((groups == 0).sum())):
+    if not (count := int((groups == LOGGED).sum())):
         raise InputError(
             "No topic to be logged has a word that the analyzer keeps, so there is nothing to ask."
         )
-    popularity = (random.permutation(count) + 1.0) ** -settings.skew
+    ranks = np.arange(count) + 1.0
+    if settings.is_realistic:  # a few hundred topics stand for a sample of a longer tail
+        ranks *= np.geomspace(1, max(1, _TAIL_RANK / count), count)
+    popularity = ranks[random.permutation(count)] ** -settings.skew
     owners = np.array([row[1] for row in rows])
     return Queries([row[2] for row in rows], owners, groups, popularity / popularity.sum())
 

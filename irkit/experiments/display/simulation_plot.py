@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from irkit.clicks.simulation.trial import REORDERED, Outcome
-from irkit.experiments.display.simulation_table import COLUMNS, Results, mean_and_margin
+from irkit.experiments.display.simulation_table import Results, columns, mean_and_margin
 from irkit.storage.atomic import atomic_write
 
 _COLOURS = {"debiased": "tab:blue", "sirchmunk": "tab:orange"}
@@ -17,7 +17,7 @@ def plot_curves(path: Path, results: Results) -> None:
     from matplotlib.figure import Figure
 
     users = results.settings.users
-    keys = [key for key in COLUMNS if key != "changed" or any(user.intent_change for user in users.values())]
+    keys = columns(results.settings, users.values())
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure(figsize=(2.6 * len(keys), 2.5 * len(users) + 0.8), layout="constrained")
         panels = figure.subplots(len(users), len(keys), sharex=True, sharey=True, squeeze=False)
@@ -28,7 +28,7 @@ def plot_curves(path: Path, results: Results) -> None:
                 if user.intent_change:
                     panel.axvline(user.intent_change - 0.5, color="0.85", zorder=0)
         for top, bottom, key in zip(panels[0], panels[-1], keys, strict=True):
-            top.set_title(COLUMNS[key], fontsize=11)
+            top.set_title(keys[key], fontsize=11)
             bottom.set_xlabel("day")
         panels[0, 0].set_ylim(0, 1.02)
         panels[0, 0].locator_params(axis="x", integer=True, nbins=4)

@@ -1,22 +1,34 @@
 """The results of a simulation, and their table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
 
 from irkit.clicks.simulation.interleaving import Votes
-from irkit.clicks.simulation.settings import SimulationSettings
+from irkit.clicks.simulation.settings import SimulationSettings, User
 from irkit.clicks.simulation.trial import REORDERED, Outcome, Quality
+from irkit.clicks.simulation.world import HEAD_PAGES, TAIL_PAGES
 from irkit.experiments.display.columns import aligned, one_line
 
-COLUMNS = {
-    "logged": "logged queries",
-    "rephrased": "new phrasings",
-    "unlogged": "never-logged topics",
-    "changed": "changed intent",
-    "shown": "pages shown",
-}
+_BY_WORDING = {"logged": "logged queries", "rephrased": "new phrasings", "unlogged": "never-logged topics"}
+_BY_FREQUENCY = {"head": "head queries", "tail": "tail queries", "unseen": "unseen queries"}
+_WORDING_NOTE = (
+    "Clicks came from the logged topics' judgments: only the never-logged column compares with other\n"
+    "systems. A learner can beat the best order by bringing in what other phrasings found. Pages shown\n"
+    "are the last day's, with exploration. Alarms are logged queries with a leading result that fell far."
+)
+_FREQUENCY_NOTE = (
+    f"Head queries had {HEAD_PAGES} pages or more, tail queries 1 or {TAIL_PAGES}, and unseen queries none.\n"
+    "Clicks came from the judgments: only the unseen column compares with other systems. Pages shown\n"
+    "are the last day's, with exploration. Alarms are logged queries with a leading result that fell far."
+)
+
+
+def columns(settings: SimulationSettings, users: Iterable[User]) -> dict[str, str]:
+    """The heading of each figure that is reported for these users."""
+    changed = {"changed": "changed intent"} if any(user.intent_change for user in users) else {}
+    return (_BY_FREQUENCY if settings.is_realistic else _BY_WORDING) | changed | {"shown": "pages shown"}
 
 
 class Results(Struct):
@@ -43,8 +55,9 @@ def results_table(results: Results) -> str:
     seeds = f"mean of {len(settings.seeds)} seeds ± 95% interval" if len(settings.seeds) > 1 else "one seed"
     parts = [f"nDCG@10 after {settings.pages:,} simulated pages over {settings.days} days ({seeds})"]
     for name, user in settings.users.items():
-        keys = [key for key in COLUMNS if key != "changed" or user.intent_change]
-        rows = [["", *(COLUMNS[key] for key in keys), "alarms"]]
+        headings = columns(settings, [user])
+        keys = list(headings)
+        rows = [["", *headings.values(), "alarms"]]
         for learner, outcomes in results.trials[name].items():
             if len(rows) == 1:
                 rows.append(
@@ -58,11 +71,7 @@ def results_table(results: Results) -> str:
         if votes := results.votes.get(name):
             lines.append(_interleaving(settings, votes))
         parts.append("\n".join(lines))
-    parts.append(
-        "Clicks came from the logged topics' judgments: only the never-logged column compares with other\n"
-        "systems. A learner can beat the best order by bringing in what other phrasings found. Pages shown\n"
-        "are the last day's, with exploration. Alarms are logged queries with a leading result that fell far."
-    )
+    parts.append(_FREQUENCY_NOTE if settings.is_realistic else _WORDING_NOTE)
     return "\n\n".join(parts)
 
 
