@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from irkit.clicks.settings import FeedbackSettings
-from irkit.config.marks import is_simulated_log, marked_notes
+from irkit.config.marks import marked_notes
 from irkit.config.sections import EvaluateSettings
 from irkit.datasets.collection import Collection, CollectionSettings
 from irkit.errors import ConfigError, suggestion
@@ -114,7 +114,7 @@ def learn(
     if not all(isinstance(log, Path | str) for log in logs):
         raise ConfigError("learn takes the paths of click logs. Write the pages to a file as JSON Lines.")
     index = index if isinstance(index, Index) else Index(index)
-    return operation.learn(index, store, logs, feedback, simulated=any(map(is_simulated_log, logs)))
+    return operation.learn(index, store, logs, feedback)
 
 
 def _is_run(run: object) -> bool:

@@ -59,18 +59,14 @@ def learn(path: Path, arguments: tuple[str, ...], force: bool) -> None:
         raise click.UsageError("Name at least one click log.")
 
     from irkit.clicks import operation
-    from irkit.config.marks import is_simulated_log
     from irkit.experiments import learning
     from irkit.experiments.experiment import Experiment
 
     store, settings = learning.store_path(config), learning.settings_of(config)
-    simulated = any(map(is_simulated_log, logs))
     with Experiment(config) as experiment:
         learning.build_missing_index(experiment)
         regression = learning.regression_set(experiment)
-        update = operation.learn(
-            experiment.index, store, logs, settings, regression=regression, force=force, simulated=simulated
-        )
+        update = operation.learn(experiment.index, store, logs, settings, regression=regression, force=force)
     click.echo(learning.update_report(update, store))
     if update.version and update.version.alarms:
         overrides = [text for text in arguments if text not in logs]  # they may name another store

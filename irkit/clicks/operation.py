@@ -43,16 +43,15 @@ def learn(
     *,
     regression: RegressionSet | None = None,
     force: bool = False,
-    simulated: bool = False,
 ) -> Update:
     """Add the logs' new pages to the live version. After an alarm, only `force` makes the result live."""
-    pages, keys, problems = read_logs(logs)
+    pages, keys, problems, simulated = read_logs(logs)
     for example in problems.examples:
         log.warning("%s. Skipped.", example)
     with WeightStore(store, create=True) as opened:
         knowledge = _knowledge(opened, settings)
         _, firsts = np.unique(keys, return_index=True)
-        new = np.sort(firsts[~opened.has_learnt(keys[firsts])])
+        new = np.sort(firsts[~opened.has_learnt(keys[firsts], opened.live)])
         strays = stray_pages(pages.days[new], knowledge.health.pages, knowledge.health.today)
         counts = Counter({"pages read": pages.size, **problems.counts, REPEATED: pages.size - len(new)})
         counts[STRAY] = int(strays.sum())
@@ -63,7 +62,7 @@ def learn(
         counts.update(knowledge.observe(pages, index, settings))
         weights = knowledge.publish(index, settings)
         _warn(counts, knowledge, [pages.doc_ids[doc] for doc in pages.docs[:1000]], index)
-        version = describe(opened, SIMULATE if simulated else "learn", knowledge, weights, counts)
+        version = describe(opened, SIMULATE if simulated[new].any() else "learn", knowledge, weights, counts)
         if regression:
             version = structs.replace(version, alarms=regression.alarms(opened, weights))
         save(opened, version, knowledge, weights, keys[new], live=force or not version.alarms)

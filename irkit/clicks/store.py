@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct, field
+from xxhash import xxh3_128
 
 from irkit.clicks.learning import Knowledge, Weights
 from irkit.clicks.packing import pack, unpack
@@ -44,6 +45,7 @@ class Version(Struct, frozen=True, kw_only=True):
     weights: int = 0
     counts: dict[str, int] = field(default_factory=dict)
     alarms: list[str] = field(default_factory=list)
+    revision: int = 0  # how often evidence was taken out of it
 
 
 class WeightStore:
@@ -81,19 +83,29 @@ class WeightStore:
     def knowledge(self, number: int) -> Knowledge | None:
         return self._content(number, "knowledge", Knowledge)
 
-    def has_learnt(self, keys: Array) -> Flags:
-        """Which of these pages are in the live version, through it or a version that it was learnt from."""
+    def fingerprint(self, number: int) -> str:
+        """A hash of what searches read of a version. It changes only if evidence is taken out of it."""
+        digest = xxh3_128(str(self.version(number).revision).encode())
+        for chunk in self._chunks(number, "weights"):
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def has_learnt(self, keys: Array, number: int) -> Flags:
+        """Which of these pages are in a version, through it or a version that it was learnt from."""
         order = np.argsort(keys)
         ordered, known = keys[order], np.zeros(len(keys), np.bool_)
-        for version in self._lineage():
-            if (earlier := self._get(version.number, "pages", Array)) is not None and len(earlier):
-                known[order] |= earlier.take(earlier.searchsorted(ordered), mode="clip") == ordered
+        for earlier in self._page_keys(number):
+            known[order] |= earlier.take(earlier.searchsorted(ordered), mode="clip") == ordered
         return known
+
+    def pages(self, number: int) -> Array:
+        """The keys of all the pages in a version, those that were learnt first coming first."""
+        return np.concatenate([np.empty(0, np.uint64), *reversed(list(self._page_keys(number)))])
 
     @property
     def is_simulated(self) -> bool:
         """Whether the live version owes anything to simulated clicks."""
-        return any(version.action == SIMULATE for version in self._lineage())
+        return any(version.action == SIMULATE for version in self._lineage(self.live))
 
     def add(self, version: Version, parts: Mapping[str, object]) -> None:
         """`parts` may hold the version's weights, its knowledge and the sorted keys of its new pages."""
@@ -124,9 +136,13 @@ class WeightStore:
     def accept(self, results: dict[str, list[str]]) -> None:
         self._put(0, "accepted", results)
 
-    def _lineage(self) -> Iterator[Version]:
-        """The live version, then those that it was learnt from."""
-        number = self.live
+    def _page_keys(self, number: int) -> Iterator[Array]:
+        for version in self._lineage(number):
+            if (keys := self._get(version.number, "pages", Array)) is not None and len(keys):
+                yield keys
+
+    def _lineage(self, number: int) -> Iterator[Version]:
+        """A version, then those that it was learnt from."""
         while number:
             yield (version := self.version(number))
             number = 0 if version.fresh else version.parent
@@ -138,9 +154,12 @@ class WeightStore:
             raise StorageError(f"Version {number} of {self.path} was pruned. Choose a later one.")
         return found
 
-    def _get(self, number: int, name: str, kind: Any) -> Any:
+    def _chunks(self, number: int, name: str) -> list[bytes]:
         query = "SELECT data FROM parts WHERE version = ? AND name = ? ORDER BY chunk"
-        chunks = [data for (data,) in self._database.execute(query, (number, name))]
+        return [data for (data,) in self._database.execute(query, (number, name))]
+
+    def _get(self, number: int, name: str, kind: Any) -> Any:
+        chunks = self._chunks(number, name)
         try:
             return unpack(b"".join(chunks), kind) if chunks else None
         except (ValueError, TypeError):

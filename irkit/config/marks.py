@@ -32,12 +32,6 @@ def simulated_log(folder: Path, learner: str) -> Path:
     return folder / f"{learner}.clicks.jsonl"
 
 
-def is_simulated_log(log: Path | str) -> bool:
-    path = Path(log).resolve()
-    folder = path.parent.parent / SIMULATION_FOLDER
-    return path in [simulated_log(folder, learner) for learner in get_args(LearnerName)]
-
-
 def is_learnt_run(name: str) -> bool:
     return name.endswith((_INDIRECT, *(learnt_run_name("", each) for each in get_args(LearnerName))))
 

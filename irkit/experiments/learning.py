@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import structs
 
+from irkit.clicks.circular import marked_lines
 from irkit.clicks.debiased.learner import Debiased
 from irkit.clicks.debiased.weights import QueryWeights
 from irkit.clicks.judgments import click_judgments
@@ -206,16 +207,18 @@ def accept(experiment: Experiment, number: int | None) -> int:
 def export_judgments(store: Path, folder: Path) -> tuple[int, int]:
     """Write topics.tsv and qrels.txt. Returns how many lines each has."""
     with WeightStore(store) as opened:
-        weights = opened.weights(opened.live)
-    if not isinstance(weights, QueryWeights):
-        raise ConfigError(
-            "Only debiased weights judge documents, and the live version has none. Learn the logs into "
-            "another store: irkit feedback learn CONFIG LOG... feedback.learner=debiased feedback.store=PATH"
-        )
-    topics, qrels = click_judgments(weights)
+        if not isinstance(weights := opened.weights(opened.live), QueryWeights):
+            raise ConfigError(
+                "Only debiased weights judge documents, and the live version has none. Learn the logs into "
+                "another store: irkit feedback learn CONFIG LOG... feedback.learner=debiased "
+                "feedback.store=PATH"
+            )
+        topics, qrels = click_judgments(weights)
+        lines = marked_lines(qrels, opened, opened.live)
     if not topics:
-        raise ConfigError("No query has a clearly relevant result yet. Learn from more pages first.")
-    lines = [f"{topic} 0 {doc} {grade}\n" for topic, judged in qrels.items() for doc, grade in judged.items()]
+        raise ConfigError(
+            "No query that three sessions asked has a clearly relevant result yet. Learn more pages first."
+        )
     write_text(folder / "topics.tsv", "".join(f"{topic}\t{text}\n" for topic, text in topics.items()))
     write_text(folder / "qrels.txt", "".join(lines))
     return len(topics), len(lines)

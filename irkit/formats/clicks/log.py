@@ -17,10 +17,11 @@ from irkit.formats import limits
 from irkit.formats.clicks.page import Click, Id, Page, Problems, parse_time, parse_times
 from irkit.formats.clicks.pages import NO_SESSION, UNSTATED, Pages, numbered_occurrences, text_hashes
 from irkit.formats.text import excerpt, open_binary
-from irkit.storage.arrays import Array, offsets_of
+from irkit.storage.arrays import Array, Flags, offsets_of
 
 MALFORMED = "malformed lines"
 NOT_SHOWN = "clicks on a result that was not shown"
+_SIMULATORS_LOGS = ("debiased.clicks.jsonl", "sirchmunk.clicks.jsonl")
 _BLOCK_BYTES = 1 << 16  # small enough that its records stay in the processor's cache
 
 
@@ -28,6 +29,7 @@ class Log(NamedTuple):
     pages: Pages
     keys: Array  # what each page is known by: its content, and its occurrence number in its file
     problems: Problems
+    simulated: Flags
 
 
 class _Block(NamedTuple):
@@ -49,7 +51,13 @@ def read_logs(paths: Sequence[Path | str]) -> Log:
     ]
     pages = Pages.concatenate([reader.columns(_Block({}, []), ""), *chain.from_iterable(files)])
     pages = pages._replace(query_texts=query_texts, doc_ids=doc_ids)
-    return Log(pages, np.concatenate([nothing, *keys]), reader.problems)
+    return Log(pages, np.concatenate([nothing, *keys]), reader.problems, np.array(reader.simulated, np.bool_))
+
+
+def is_in_simulation_folder(log: Path | str) -> bool:
+    """Logs from before the key `simulated` are known only by where the simulator left them."""
+    path = Path(log).resolve()
+    return path.parent.name == "simulation" and path.name in _SIMULATORS_LOGS
 
 
 def json_blocks(path: Path | str, record: Any) -> Iterator[tuple[dict[int, Any], dict[int, str]]]:
@@ -98,13 +106,15 @@ class _Reader:
         self.queries: defaultdict[Id, int] = defaultdict(count().__next__)
         self.docs: defaultdict[Id, int] = defaultdict(count().__next__)
         self.problems = Problems()
+        self.simulated: list[bool] = []
 
     def blocks(self, path: Path | str) -> Iterator[_Block]:
-        own, found = Problems(), False
+        own, found, simulated = Problems(), False, is_in_simulation_folder(path)
         for pages, faults in json_blocks(path, Page):
             block = _timed(pages, faults)
             report_faults(faults, path, own)
             found |= bool(block.pages)
+            self.simulated += [simulated or bool(page.simulated) for page in block.pages.values()]
             yield block
         if own.examples and not found:
             raise InputError(

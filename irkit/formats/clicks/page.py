@@ -42,6 +42,7 @@ class Page(Struct, omit_defaults=True, kw_only=True, gc=False):
     clicks: list[Click | str | int] | None = None
     paged: bool | None = None
     reformulated: bool | None = None
+    simulated: bool | None = None  # the clicks were made from judgments
 
 
 class Problems:

@@ -84,7 +84,7 @@ class Pages(NamedTuple):
         return hashes
 
     def records(self) -> Iterator[Page]:
-        """The pages as log lines, with times in whole seconds and sessions named by their numbers."""
+        """Simulated pages as log lines, with times in whole seconds and sessions named by their numbers."""
         times = np.datetime_as_string(self.times.astype("datetime64[s]"), timezone="UTC").tolist()
         shown: list[Id] = [self.doc_ids[doc] for doc in self.docs.tolist()]
         clicked = (self.offsets[self.click_pages] + self.click_ranks).tolist()
@@ -103,6 +103,7 @@ class Pages(NamedTuple):
                 clicks=clicks[click_offsets[i] : click_offsets[i + 1]],
                 paged=paged,
                 reformulated=reformulated == 1,
+                simulated=True,
             )
 
 

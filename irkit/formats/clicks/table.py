@@ -27,6 +27,7 @@ _OPTIONAL = {
     "page": ("page_id", "query_id", "request_id", "search_id"),
     "paged": ("paged",),
     "reformulated": ("reformulated",),
+    "simulated": ("simulated",),
 }
 _WORDS = {
     "true": True,
@@ -49,6 +50,7 @@ class _Row(NamedTuple):
     click: Click | None
     paged: bool | None
     reformulated: bool | None
+    simulated: bool | None
     place: str
 
 
@@ -110,7 +112,8 @@ def _row(cells: dict[str, str], place: str) -> _Row:
         raise ValueError("the document id is empty")
     click = Click(cells["doc"], decimal(cells.get("dwell", ""), "dwell")) if _flag(cells, "clicked") else None
     rank = decimal(cells.get("rank", ""), "rank")
-    return _Row(rank, cells["doc"], click, _flag(cells, "paged"), _flag(cells, "reformulated"), place)
+    paged, reformulated, simulated = (_flag(cells, name) for name in ("paged", "reformulated", "simulated"))
+    return _Row(rank, cells["doc"], click, paged, reformulated, simulated, place)
 
 
 def _split(rows: list[_Row]) -> list[list[_Row]]:
@@ -143,4 +146,5 @@ def _page(time: float, session: str, query: str, rows: list[_Row]) -> Page:
         clicks=[row.click for row in rows if row.click],
         paged=rows[0].paged,
         reformulated=rows[0].reformulated,
+        simulated=rows[0].simulated,
     )

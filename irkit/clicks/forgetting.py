@@ -1,0 +1,48 @@
+"""What is to be taken out of a store: queries, documents or days."""
+
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from irkit.analysis.analyzer import Analyzer
+from irkit.clicks.names import query_key
+from irkit.clicks.personal import has_address, is_personal
+from irkit.storage.arrays import Array, Flags
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unwanted:
+    """Evidence goes if it matches any one of these. Days are counted from 1970."""
+
+    query_texts: Sequence[str] = ()
+    analyzer: Analyzer | None = None  # with one, the other wordings of those queries go too
+    personal: bool = False  # every query with personal data
+    doc_ids: Collection[str] = ()
+    on_days: Sequence[int] = ()
+    before: int | None = None
+
+    def queries(self, texts: Sequence[str]) -> Flags:
+        keys = {wording_key(text, self.analyzer) for text in self.query_texts}
+        named = flags_of(texts, (lambda text: wording_key(text, self.analyzer) in keys) if keys else None)
+        return named | flags_of(texts, is_personal if self.personal else None)
+
+    def docs(self, ids: Sequence[str]) -> Flags:
+        named = flags_of(ids, set(self.doc_ids).__contains__ if self.doc_ids else None)
+        return named | flags_of(ids, has_address if self.personal else None)
+
+    def days(self, days: Array | Sequence[int]) -> Flags:
+        return np.isin(days, self.on_days) | (np.asarray(days) < (self.before or 0))
+
+
+def wording_key(text: str, analyzer: Analyzer | None) -> str:
+    """The same for all wordings of a query. One with no indexed word is known by its text."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    return (analyzer and query_key(analyzer.terms(text))) or text.casefold()
+
+
+def flags_of(names: Sequence[str], test: Callable[[str], bool] | None) -> Flags:
+    if test is None:
+        return np.zeros(len(names), np.bool_)
+    return np.fromiter(map(test, names), np.bool_, len(names))

@@ -1,0 +1,184 @@
+"""Recognising e-mail addresses, phone numbers and card numbers in what visitors type.
+
+A mistake one way costs the evidence of one rare query, and the other way leaks. So a number that is written
+as a phone number counts as one, unless it is plainly an ISBN, a bar code, a date or a series.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+
+_SPOKEN = dict(
+    zip(
+        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"],
+        "0123456789",
+        strict=True,
+    )
+) | dict(zip("〇零一幺二三四五六七八九", "001123456789", strict=True))
+_SPOKEN_DIGIT = re.compile("|".join(rf"\b{word}\b" if word.isascii() else word for word in _SPOKEN))
+_ESCAPES = {"%40": "@", "%2b": "+", "%20": " ", "&#64;": "@", "。": ".", "ー": "-", "−": "-"}
+
+_PROVIDERS = "g(?:oogle)?mail|hotmail|outlook|yahoo|icloud|aol|proton(?:mail)?|gmx|yandex|qq|163|126|foxmail"
+_DOT = r"(?:\.| \. | dot | ?[(\[{]dot[)\]}] ?|点)"
+_ADDRESS = re.compile(
+    rf"[\w\"](?: ?@ ?| ?[(\[{{]at[)\]}}] ?|艾特)(?![1-4]x\.)(?:[\w-]{{1,63}}{_DOT}){{1,8}}[^\W\d_]{{2}}"
+    rf"|\w@(?:{_PROVIDERS})\b"
+    rf"|\w(?: at |#)(?:{_PROVIDERS}){_DOT}[a-z]{{2}}"
+    r"|\w at [\w.-]{1,63} dot [a-z]{2}"
+)
+
+_NUMBER = re.compile(r"\+? ?\(?[0-9]+(?:[ ()./_·-]{1,3}[0-9]+)*")
+_GROUP = re.compile(r"[0-9]+")
+_CUE = re.compile(
+    r"(?:\b(?:tel|tele(?:phone|fon|fono)|phone|call|mobile|cell|fax|whatsapp|sms)(?: ?(?:number|no|me|at|is))*"
+    r"|电话|電話|手机|手機|号码|微信)[号是为 :.#]*$"
+)
+_DATE = re.compile(r"(?:19|20)\d\d([-./])\d\d?\1\d\d?\b|\b\d\d?([-./])\d\d?\2(?:19|20)\d\d\b")
+_ISBN = re.compile(r"(?<![\d+])(?:97[89](?:[- ]?\d){10}|\d(?:[- ]?\d){8}[- ]?[\dx])(?!\d)")
+_CHINESE_MOBILE = r"(?:(?:00)?86 ?)?1[3-9]\d ?\d{4} ?\d{4}"
+# Groups of digits with one space between them, whatever the visitor put there.
+_PHONE = re.compile(
+    rf"{_CHINESE_MOBILE}"
+    r"|\d{10,13}"
+    r"|(?:1 ?)?\d{3} ?\d{3} ?\d{4}"  # North America
+    r"|0\d{1,4}(?: ?\d){7,11}"  # after a trunk or an international prefix
+    r"|[6-9]\d{4} \d{5}"  # India
+    r"|[78] \d{3} \d{3} \d\d \d\d"  # Russia
+    r"|[6-9]\d\d (?:\d{3} \d{3}|\d\d \d\d \d\d)"  # Spain, Portugal, Poland
+    r"|\d\d \d{2,5} \d{3,5} \d{4}|\d\d \d{4} \d{6}"  # after a country code with no plus sign
+)
+_LOCAL_PHONE = re.compile(r"(?<![\w-])[2-9]\d\d-\d{4}(?![\w-])")
+_CARD = re.compile(r"\d{14,19}|\d{4} \d{4} \d{4} \d{3,7}|\d{4} \d{6} \d{4,5}|\d{8} \d{8}|\d{6} \d{13}")
+_MOST_GROUPS = 19
+_SERIES_STEP = 110  # as from one year or one model to the next
+
+
+def is_personal(text: str) -> bool:
+    """Whether the text holds an e-mail address, a phone number or a card number."""
+    text = _plain(text)
+    if _has_address(text):
+        return True
+    if sum(map(text.count, "0123456789")) < 7:
+        return False
+    text = _DATE.sub(",", _ISBN.sub(_unless_isbn, text))
+    if any(not found.endswith("00") for found in _LOCAL_PHONE.findall(text)):
+        return True
+    return any(map(_is_personal_number, _NUMBER.finditer(text)))
+
+
+def has_address(text: str) -> bool:
+    """Whether the text holds an e-mail address."""
+    return ("@" in text or "%40" in text) and _has_address(_plain(text))
+
+
+def _has_address(text: str) -> bool:
+    return any(sign in text for sign in ("@", "at ", "at)", "at]", "at}", "#", "艾特")) and bool(
+        _ADDRESS.search(text)
+    )
+
+
+def _plain(text: str) -> str:
+    """Lower case, with ASCII for every kind of digit and dash, and with no invisible marks."""
+    if not text.isascii():
+        text = "".join(map(_plain_character, unicodedata.normalize("NFKC", text)))
+    text = " ".join(text.casefold().split())
+    for escape, meaning in _ESCAPES.items():
+        text = text.replace(escape, meaning)
+    spelt, count = _SPOKEN_DIGIT.subn(lambda word: _SPOKEN[word[0]], text)
+    return re.sub(r"(?<=\d)[ -](?=\d\b)", "", spelt) if count >= 7 else text
+
+
+def _plain_character(character: str) -> str:
+    match unicodedata.category(character):
+        case "Nd":
+            return str(unicodedata.digit(character))
+        case "Pd":
+            return "-"
+        case "Cf":
+            return ""
+    return character
+
+
+def _unless_isbn(found: re.Match[str]) -> str:
+    """One phone number in eleven has an ISBN-10's check digit, so that alone is not enough."""
+    digits = re.sub("[- ]", "", found[0])
+    if len(digits) == 13:
+        return "," if _is_bar_code(digits) else found[0]
+    valid = sum(place * int(digit.replace("x", "10")) for place, digit in enumerate(digits, 1)) % 11 == 0
+    named = "isbn" in found.string[max(0, found.start() - 10) : found.start()]
+    check_apart = found[0][-2] in "- " and len(_GROUP.findall(found[0])) <= 4
+    english = digits[0] in "01" and found[0] == digits and not _is_cued(found)
+    return "," if named or digits[-1] == "x" or (valid and (check_apart or english)) else found[0]
+
+
+def _is_personal_number(found: re.Match[str]) -> bool:
+    groups, text = _GROUP.findall(found[0]), found.string
+    size = sum(map(len, groups))
+    if size < 7:
+        return False
+    if _is_cued(found) and (size > 9 or max(map(len, groups)) > 3 or len(groups) > 3):
+        return not _is_series(groups)
+    if found[0].startswith("+") and size >= 8 and not text[: found.start()][-1:].isdigit():
+        return True
+    if size >= 8 and re.match(r" ?\(\d{2,5}\) ?\d{3}", found[0]) and not re.match(r"19|20\d\d", groups[0]):
+        return True
+    # Digits that touch a letter are usually part of a model's name, and then need more than their count.
+    before, after = text[max(0, found.start() - 1) : found.start()], text[found.end() : found.end() + 1]
+    touches = re.fullmatch("[a-z][0-9]", before + found[0][0]), re.fullmatch("[a-z]", after)
+    for first, last in _stretches(len(groups)):
+        stretch = groups[first:last]
+        in_name = bool((first == 0 and touches[0]) or (last == len(groups) and touches[1]))
+        if _is_card(stretch, in_name) or _is_phone(stretch, in_name):
+            return True
+    return False
+
+
+def _stretches(count: int) -> Iterator[tuple[int, int]]:
+    """A phone number may stand next to other numbers, so every run of groups is tried."""
+    for first in range(count):
+        yield from ((first, last) for last in range(first + 1, min(count, first + _MOST_GROUPS) + 1))
+
+
+def _is_cued(found: re.Match[str]) -> bool:
+    return bool(_CUE.search(found.string[max(0, found.start() - 30) : found.start()]))
+
+
+def _is_phone(groups: list[str], in_name: bool) -> bool:
+    written = " ".join(groups)
+    if all(len(group) == 1 for group in groups) and len(groups) >= 10:
+        return groups != sorted(groups)
+    if re.fullmatch(_CHINESE_MOBILE, written):
+        return True
+    if in_name or not _PHONE.fullmatch(written) or _is_series(groups):
+        return False
+    return not (len(groups) == 1 and len(written) in (12, 13) and _is_bar_code(written))
+
+
+def _is_card(groups: list[str], in_name: bool) -> bool:
+    """A mistyped card number is nearly as private as a true one, so its shape is enough."""
+    digits = "".join(groups)
+    if len(groups) == 1 and 13 <= len(digits) <= 19 and digits[0] in "23456" and _passes_luhn(digits):
+        return True
+    return not in_name and bool(_CARD.fullmatch(" ".join(groups))) and not _is_series(groups)
+
+
+def _is_series(groups: list[str]) -> bool:
+    """Years, sizes or models side by side, such as 2019 2020 2021 or 720 900 1200."""
+    if len(groups) < 2 or max(map(len, groups)) > 4 or any(group.startswith("0") for group in groups):
+        return False
+    numbers = list(map(int, groups))
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    if all(0 < abs(step) <= _SERIES_STEP for step in steps) and len(set(map(len, groups))) == 1:
+        return True
+    round_sizes = all(number % 10 == 0 or number.bit_count() == 1 for number in numbers)
+    return round_sizes and min(steps) > 0
+
+
+def _is_bar_code(digits: str) -> bool:
+    return sum(int(digit) * (3 if place % 2 else 1) for place, digit in enumerate(digits[::-1])) % 10 == 0
+
+
+def _passes_luhn(digits: str) -> bool:
+    doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
+    return (sum(map(int, digits[::-2])) + sum(doubled)) % 10 == 0
