@@ -16,6 +16,12 @@ class InputError(IrkitError):
     """A file of documents, topics, judgments, results or clicks cannot be read."""
 
 
+class NotFoundError(InputError, KeyError, IndexError):
+    """A run or an index has no such topic, document or term. It is also what a dictionary or list raises."""
+
+    __str__ = InputError.__str__  # KeyError would put the message in quotes
+
+
 class QueryError(IrkitError):
     """A query is malformed, names something that the index lacks, or is past a limit."""
 

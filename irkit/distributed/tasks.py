@@ -16,10 +16,8 @@ import cloudpickle
 import xxhash
 
 from irkit.errors import ClusterError, CorruptionError, IrkitError, NewerFormatError, StorageError
-from irkit.index.manifest import Manifest
 from irkit.index.reader import Index
 from irkit.search.engine import Engine
-from irkit.search.matching.lists import NO_NUMBERS
 
 _FILES_CHECKED = 32  # of those that a task needs: enough to tell whether their file system is shared
 _SHARE_IT = (
@@ -84,9 +82,9 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Index):
-            return _open_index, (value.path, _version_of(value.manifest))
+            return _open_index, (value.path, value.state)
         if isinstance(value, Engine):
-            return _open_engine, (value.index, value.tie_ranks is NO_NUMBERS)
+            return _open_engine, (value.index, len(value.tie_ranks) == 0)
         return super().reducer_override(value)
 
 
@@ -125,7 +123,7 @@ def _open_index(path: Path, version: tuple[str, ...]) -> Index:
         raise
     except (StorageError, OSError):
         raise _from_worker(f"cannot see the index at {path}. {_SHARE_IT}") from None
-    if _version_of(index.manifest) != version:
+    if index.state != version:
         raise _from_worker(
             f"sees another state of the index at {path}. If it was rebuilt, start again. {_SHARE_IT}"
         )
@@ -135,11 +133,6 @@ def _open_index(path: Path, version: tuple[str, ...]) -> Index:
 @functools.lru_cache(maxsize=1)
 def _open_engine(index: Index, like_indri: bool) -> Engine:
     return Engine(index, like_indri=like_indri)
-
-
-def _version_of(manifest: Manifest) -> tuple[str, ...]:
-    """Every build and addition gives the catalog a new name."""
-    return manifest.catalog.name, *(seal.name for seal in manifest.priors.values())
 
 
 def _state(path: Path) -> tuple[int, int] | None:

@@ -9,7 +9,8 @@ from msgspec import structs
 from irkit.errors import InputError
 from irkit.index.folder import claim, tidily
 from irkit.index.manifest import new_file, publish, read_manifest
-from irkit.index.reader import UNLISTED_PRIOR, Index
+from irkit.index.reader import Index
+from irkit.index.snapshot import UNLISTED_PRIOR
 from irkit.storage.arrayfile import write_arrays
 
 

@@ -1,196 +1,159 @@
-"""An open index: one unchanging state of it, safe to share between threads."""
+"""The public index reader: counts, postings and term vectors by the text of terms and ids."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from irkit.analysis.analyzer import Analyzer
-from irkit.errors import CorruptionError, InputError
-from irkit.index.manifest import read_manifest
-from irkit.index.ordering import positions_in, select
-from irkit.index.segment import open_segments
-from irkit.index.shard import Placed, Shard
-from irkit.storage.arrayfile import ArrayFile
-from irkit.storage.arrays import Array, Floats, Ints, UInts, offsets_of
-from irkit.storage.strings import Strings
+from irkit.errors import InputError, NotFoundError, StorageError
+from irkit.index.arguments import checked_list, checked_number, checked_numbers, checked_text
+from irkit.index.shard import Shard
+from irkit.index.snapshot import Snapshot, TermVectors
+from irkit.index.views import DocumentTermMatrix, NumberedTexts, Postings, StoredDocument
+from irkit.storage.arrays import Ints
 
-UNLISTED_PRIOR = -1e10
-_SHARD_POSTINGS = 48_000_000
+__all__ = ["Index", "StoredDocument", "TermVectors"]
 
 
-class StoredDocument(NamedTuple):
-    """The text is empty in an index built without `store_text`."""
+class Index(Snapshot):
+    """An open index: one unchanging state of it, safe to share between threads.
 
-    id: str
-    text: str
-    fields: dict[str, list[str]]
-
-
-class TermVectors(NamedTuple):
-    """Document `i` owns rows `offsets[i]` up to `offsets[i + 1]`, in the order of the terms."""
-
-    offsets: Ints
-    terms: Ints
-    counts: Ints
-
-
-class Index:
-    """Documents are numbered in the order they were added, and terms in the order of their bytes."""
-
-    def __init__(self, path: Path | str) -> None:
-        self.path = Path(path).absolute()
-        self._open()
-        self.statistics = self.manifest.statistics
-        self.size = self.statistics.documents
-        self.fingerprint = self.manifest.fingerprint
-        self.analyzer = Analyzer(self.manifest.schema.analyzer)
-        self.fields = {name: self.manifest.schema.kind(name) for name in self.statistics.field_lengths}
-        self._bases = offsets_of([segment.size for segment in self._segments])
-
-    def _open(self) -> None:
-        self.manifest = read_manifest(self.path)
-        try:
-            self._catalog = ArrayFile(self.path, self.manifest.catalog)
-            self._segments = open_segments(self.path, self.manifest.segments)
-            self._priors = {name: ArrayFile(self.path, seal) for name, seal in self.manifest.priors.items()}
-        except FileNotFoundError as error:
-            if read_manifest(self.path) == self.manifest:
-                raise CorruptionError(f"{error.filename} is missing. Build the index again.") from None
-            self._open()  # a rebuild was published in the meantime
-
-    @cached_property
-    def shards(self) -> list[Shard]:
-        """As many as were asked for, or more: searching keeps one shard's decoded lists at a time."""
-        count = max(self.manifest.shards, -(-self.statistics.postings // _SHARD_POSTINGS))
-        runs = np.array_split(np.arange(len(self._placed)), min(count, len(self._placed)))
-        return [Shard([self._placed[number] for number in run]) for run in runs]
+    A method that takes `word=` analyses it as a query's word is. One that takes `term=` or `terms` looks
+    them up as they are. A document is given by its id, which is text, or by its number.
+    """
 
     @property
-    def lengths(self) -> UInts:
-        return self._catalog.whole("lengths")
+    def vocabulary(self) -> NumberedTexts:
+        """Every term, in the order of `df`, `cf` and the matrix's columns."""
+        return NumberedTexts("term", self.statistics.terms, self.packed_terms, self.find_terms)
 
     @property
-    def id_ranks(self) -> UInts:
-        """Each document's rank in the order of the ids' bytes."""
-        return self._catalog.whole("id_ranks")
+    def document_ids(self) -> NumberedTexts:
+        """Every id, in the order of `lengths` and the matrix's rows."""
+        return NumberedTexts("document", self.size, self.ids, self.find_documents)
 
     @property
-    def df(self) -> Ints:
-        return self._catalog.whole("df")
+    def average_length(self) -> float:
+        return self.statistics.length / max(self.size, 1)
 
-    @property
-    def cf(self) -> Ints:
-        return self._catalog.whole("cf")
+    def document_frequency(self, *unnamed: object, word: str | None = None, term: str | None = None) -> int:
+        """How many documents have `word=`, once it is analysed, or `term=`, as it is."""
+        return int(self.document_frequencies([self._term(unnamed, word, term)])[0])
 
-    def ids(self, docs: ArrayLike) -> Strings:
-        return select(self._strings("ids"), np.asarray(docs))
+    def collection_frequency(self, *unnamed: object, word: str | None = None, term: str | None = None) -> int:
+        """How often the collection has `word=`, once it is analysed, or `term=`, as it is."""
+        return int(self.collection_frequencies([self._term(unnamed, word, term)])[0])
 
-    def terms(self, numbers: Array) -> list[str]:
-        return self.packed_terms(numbers).to_list()
+    def document_frequencies(self, terms: Iterable[str]) -> Ints:
+        """How many documents have each of the terms, which are not analysed."""
+        return self._counts(self.df, terms)
 
-    def packed_terms(self, numbers: Array) -> Strings:
-        return select(self._strings("terms"), np.asarray(numbers))
+    def collection_frequencies(self, terms: Iterable[str]) -> Ints:
+        """How often the collection has each of the terms, which are not analysed."""
+        return self._counts(self.cf, terms)
 
-    def find_documents(self, ids: Sequence[str] | Strings) -> Ints:
-        """Their numbers, with -1 for an unknown id."""
-        order = self._catalog.whole("id_order")
-        ranks, found = positions_in(self._strings("ids"), order, _packed(ids))
-        return np.where(found, order.take(ranks, mode="clip").astype(np.int64), -1)
+    def postings(self, *unnamed: object, word: str | None = None, term: str | None = None) -> Postings:
+        """The documents with `word=`, once it is analysed, or `term=`, as it is, and its positions there."""
+        term = self._term(unnamed, word, term)
+        found, everything = self.find_terms([term]), Shard(self._placed)
+        (_, docs, counts), (_, positions) = everything.postings(found), everything.positions(found)
+        numbers = docs.astype(np.int64)
+        return Postings(term, numbers, counts.astype(np.int64), positions.astype(np.int64), self.ids(numbers))
 
     def number_of(self, doc_id: str) -> int:
         doc = int(self.find_documents([doc_id])[0])
         if doc < 0:
-            raise InputError(
-                f"The index has no document '{doc_id}'. Its ids look like '{self.ids([0]).get(0)}'."
-            )
+            example = "".join(f" Its ids look like '{first}'." for first in self.document_ids[:1])
+            raise NotFoundError(f"The index has no document {doc_id!r:.200}.{example}")
         return doc
 
-    def find_terms(self, terms: Sequence[str]) -> Ints:
-        """Their numbers, with -1 for a term that no document has."""
-        numbers, found = positions_in(self._strings("terms"), None, Strings.of(terms))
-        return np.where(found, numbers, -1)
-
-    def terms_starting(self, prefix: str) -> range:
-        bounds = Strings.of([prefix, prefix + chr(0x10FFFF)])
-        return range(*positions_in(self._strings("terms"), None, bounds)[0].tolist())
-
     def document(self, doc: int | str) -> StoredDocument:
-        """By its id, or by its number."""
-        if isinstance(doc, str):
-            doc = self.number_of(doc)
-        elif not 0 <= doc < self.size:
-            raise InputError(f"Document numbers run from 0 to {self.size - 1}, not to {doc}. Ids are text.")
-        segment, base, _ = self._placed[int(self._bases.searchsorted(doc, "right")) - 1]
-        pieces = segment.pieces(int(doc) - base)
+        """A document's stored text and fields."""
+        number = self._number(doc)
+        segment, base, _ = self._placed[int(self._bases.searchsorted(number, "right")) - 1]
+        pieces = segment.pieces(number - base)
         fields = {
             name: [
                 _joined(pieces[a:b]) for a, b in zip(extents.first_pieces, extents.end_pieces, strict=True)
             ]
-            for name, extents in segment.fields_of(int(doc) - base).items()
+            for name, extents in segment.fields_of(number - base).items()
         }
-        return StoredDocument(self._strings("ids").get(doc), _joined(pieces), fields)
+        return StoredDocument(self._strings("ids").get(number), _joined(pieces), fields)
 
-    def spans(self, docs: Array) -> Ints:
-        """How many positions the documents have, counting those of stop words."""
-        return self._gather("spans", docs)
+    def length(self, doc: int | str) -> int:
+        """A document's length, as the models count it."""
+        return int(self.lengths[self._number(doc)])
 
-    def term_vectors(self, docs: Array) -> TermVectors:
-        sizes = self._gather("vectors.sizes", docs)
-        offsets = offsets_of(sizes)
-        terms, counts = np.empty((2, offsets[-1]), np.int64)
-        for (segment, _, term_numbers), rows, local in self._by_segment(docs):
-            segment.read_vectors(local, term_numbers, offsets[rows], terms, counts)
-        # Stored order differs from segment to segment, and sums must not.
-        order = np.argsort(np.arange(len(sizes)).repeat(sizes) << 32 | terms)
-        return TermVectors(offsets, terms[order], counts[order])
+    def term_vector(self, doc: int | str) -> dict[str, int]:
+        """How often a document has each of its terms, in the vocabulary's order."""
+        _, terms, counts = self.term_vectors([self._number(doc)])
+        return dict(zip(self.terms(terms), counts.tolist(), strict=True))
 
-    def field_values(self, name: str) -> Floats:
-        """Each document's first value of a numeric or date field, or NaN."""
-        values = np.full(self.size, np.nan)
-        for extents in Shard(self._placed).field(name):
-            docs, firsts = np.unique(extents.docs, return_index=True)
-            values[docs] = extents.values[firsts]
-        return values
+    def document_term_matrix(self, docs: Iterable[int] | Iterable[str] | None = None) -> DocumentTermMatrix:
+        """Term counts as a SciPy sparse array, with a row for each of `docs` or else for every document."""
+        from scipy.sparse import csr_array
 
-    def prior(self, name: str, docs: Array) -> Floats:
-        values = self._priors[name].whole("prior")
-        return np.where(docs < len(values), values.take(docs, mode="clip"), UNLISTED_PRIOR)
+        numbers = np.arange(self.size) if docs is None else self._numbers(docs)
+        offsets, terms, counts = self._unsorted_vectors(numbers, np.int32)
+        # SciPy would widen the term numbers to the type of the offsets.
+        starts = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets
+        matrix = csr_array((counts, terms, starts), shape=(len(numbers), self.statistics.terms))
+        matrix.sort_indices()
+        return DocumentTermMatrix(matrix, self.ids(numbers).to_list(), self.vocabulary)
 
-    def check(self) -> None:
-        """Verify every byte of every file. Raises `CorruptionError`."""
-        for file in [self._catalog, *(segment.file for segment in self._segments), *self._priors.values()]:
-            file.check()
+    def __repr__(self) -> str:
+        return f"<Index {str(self.path)!r}: {self.size:,} documents, {self.statistics.terms:,} terms>"
 
-    @cached_property
-    def _placed(self) -> list[Placed]:
-        numbers = self._catalog.whole("term_numbers")
-        rows = np.split(numbers, offsets_of([segment.term_count for segment in self._segments])[1:-1])
-        return list(map(Placed, self._segments, self._bases.tolist(), rows))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self.path, self.state)
 
-    def _strings(self, name: str) -> Strings:
-        return Strings(self._catalog.whole(name), self._catalog.whole(f"{name}.offsets"))
+    def _term(self, unnamed: tuple[object, ...], word: str | None, term: str | None) -> str:
+        """The term that is asked for. A stop word gives "", which no index holds."""
+        if unnamed or (word is None) == (term is None):
+            raise InputError(
+                "Name one argument: word='Running' is analysed first, as in a query, and term='run' is "
+                "looked up as it is."
+            )
+        if word is None:
+            return checked_text(term, "term")
+        terms = self.analyzer.terms(checked_text(word, "word"))
+        if len(terms) > 1:
+            raise InputError(
+                f"{word!r:.80} is analysed to {len(terms)} terms, {terms!r:.200}. Ask for each with term=."
+            )
+        return terms[0] if terms else ""
 
-    def _by_segment(self, docs: Array) -> Iterator[tuple[Placed, Ints, Ints]]:
-        """Each segment that holds some of the documents, their rows in `docs`, and their numbers in it."""
-        docs = np.asarray(docs, np.int64)
-        owners = self._bases.searchsorted(docs, "right") - 1
-        for owner in np.flatnonzero(np.bincount(owners)).tolist():
-            rows = np.flatnonzero(owners == owner)
-            yield self._placed[owner], rows, docs[rows] - self._placed[owner].base
+    def _counts(self, by_term: Ints, terms: Iterable[str]) -> Ints:
+        numbers = self.find_terms(terms)
+        counts = np.zeros_like(numbers)
+        counts[numbers >= 0] = by_term[numbers[numbers >= 0]]
+        return counts
 
-    def _gather(self, name: str, docs: Array) -> Ints:
-        values = np.empty(len(docs), np.int64)
-        for placed, rows, local in self._by_segment(docs):
-            values[rows] = placed.segment.file.take(name, local)
-        return values
+    def _number(self, doc: int | str) -> int:
+        return self.number_of(doc) if isinstance(doc, str) else checked_number(doc, self.size, "document")
+
+    def _numbers(self, docs: Iterable[Any]) -> Ints:
+        """The numbers of documents that are given all by id, or all by number."""
+        if isinstance(docs, range) or (isinstance(docs, np.ndarray) and docs.dtype.kind in "iu"):
+            return checked_numbers(docs, self.size, "document")
+        listed = checked_list(docs, "document")
+        if not any(isinstance(doc, str) for doc in listed):
+            return checked_numbers(listed, self.size, "document")
+        numbers = self.find_documents(listed)
+        for unknown in np.flatnonzero(numbers < 0)[:1]:
+            self.number_of(listed[unknown])
+        return numbers
 
 
-def _packed(ids: Sequence[str] | Strings) -> Strings:
-    return Strings(np.array(ids.data), np.array(ids.offsets)) if isinstance(ids, Strings) else Strings.of(ids)
+def _reopen(path: Path, state: tuple[str, ...]) -> Index:
+    index = Index(path)
+    if index.state != state:
+        raise StorageError(
+            f"The index at {path} was rebuilt or changed after it was pickled, so it could give other "
+            "results. Open it again with irkit.Index."
+        )
+    return index
 
 
 def _joined(pieces: list[str]) -> str:

@@ -16,7 +16,7 @@ from irkit.search.hits import NO_HITS, Hits, best_of
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import prepare
 from irkit.search.inference.pruning import promising
-from irkit.search.matching.lists import NO_NUMBERS, Counts
+from irkit.search.matching.lists import Counts
 from irkit.search.sharded import ShardedMatcher
 from irkit.search.topk.planner import SumRanker, flatten
 from irkit.search.topk.store import GainStore

@@ -13,6 +13,18 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 
 
+def is_vector(value: object, dtype: type) -> bool:
+    """Whether it is a contiguous, one-dimensional array of this type."""
+    return (
+        isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == dtype and value.flags.contiguous
+    )
+
+
+def read_only(array: Array) -> Array:
+    """A view of a one-dimensional, contiguous array that cannot be made writable again."""
+    return np.frombuffer(array.data.toreadonly(), array.dtype)
+
+
 def offsets_of(sizes: ArrayLike) -> Ints:
     """Where each of some consecutive rows starts, and then where the last one ends."""
     sizes = np.asarray(sizes, np.int64)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irkit.storage.arrays import Bytes, Ints, offsets_of
+from irkit.storage.arrays import Bytes, Ints, is_vector, offsets_of
 
 
 class Strings(NamedTuple):
@@ -18,6 +18,13 @@ class Strings(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.offsets) - 1
+
+    def is_well_formed(self) -> bool:
+        """Whether compiled code can read the strings without leaving the arrays."""
+        data, offsets = self
+        if not (is_vector(data, np.uint8) and is_vector(offsets, np.int64) and len(offsets)):
+            return False
+        return bool(offsets[0] == 0 and offsets[-1] <= len(data) and (offsets[:-1] <= offsets[1:]).all())
 
     def get(self, number: int) -> str:
         return self.data[self.offsets[number] : self.offsets[number + 1]].tobytes().decode()

@@ -1,0 +1,186 @@
+"""One state of an index, read in batches by the numbers of its documents and terms, as the engine does."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irkit.analysis.analyzer import Analyzer
+from irkit.errors import CorruptionError, InputError, suggestion
+from irkit.index.arguments import checked_numbers, checked_text, packed_texts
+from irkit.index.manifest import read_manifest
+from irkit.index.ordering import positions_in, select
+from irkit.index.segment import open_segments
+from irkit.index.shard import Placed, Shard
+from irkit.storage.arrayfile import ArrayFile
+from irkit.storage.arrays import Floats, Ints, UInts, offsets_of, read_only
+from irkit.storage.strings import Strings
+
+UNLISTED_PRIOR = -1e10
+_SHARD_POSTINGS = 48_000_000
+
+
+class TermVectors(NamedTuple):
+    """Document `i` owns rows `offsets[i]` up to `offsets[i + 1]`, in the order of the terms."""
+
+    offsets: Ints
+    terms: Ints
+    counts: Ints
+
+
+class Snapshot:
+    """Documents are numbered in the order they were added, and terms in the order of their bytes.
+
+    Arguments are checked before a kernel sees them, and arrays of the index's own are read-only.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        if not isinstance(path, str | PathLike):
+            raise InputError(f"An index is opened by the path of its folder, not by {path!r:.80}.")
+        self.path = Path(path).absolute()
+        self._open()
+        self.statistics = self.manifest.statistics
+        self.size = self.statistics.documents
+        self.fingerprint = self.manifest.fingerprint
+        self.analyzer = Analyzer(self.manifest.schema.analyzer)
+        self.fields = {name: self.manifest.schema.kind(name) for name in self.statistics.field_lengths}
+        self._bases = offsets_of([segment.size for segment in self._segments])
+
+    def _open(self) -> None:
+        self.manifest = read_manifest(self.path)
+        try:
+            self._catalog = ArrayFile(self.path, self.manifest.catalog)
+            self._segments = open_segments(self.path, self.manifest.segments)
+            self._priors = {name: ArrayFile(self.path, seal) for name, seal in self.manifest.priors.items()}
+        except FileNotFoundError as error:
+            if read_manifest(self.path) == self.manifest:
+                raise CorruptionError(f"{error.filename} is missing. Build the index again.") from None
+            self._open()  # a rebuild was published in the meantime
+
+    @property
+    def state(self) -> tuple[str, ...]:
+        """What tells this state from any other at the path: every change names a new catalog or prior."""
+        return self.manifest.catalog.name, *(seal.name for seal in self.manifest.priors.values())
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        """As many as were asked for, or more: searching keeps one shard's decoded lists at a time."""
+        count = max(self.manifest.shards, -(-self.statistics.postings // _SHARD_POSTINGS))
+        runs = np.array_split(np.arange(len(self._placed)), min(count, len(self._placed)))
+        return [Shard([self._placed[number] for number in run]) for run in runs]
+
+    @cached_property
+    def lengths(self) -> UInts:
+        """Each document's length, as the models count it."""
+        return read_only(self._catalog.whole("lengths"))
+
+    @cached_property
+    def id_ranks(self) -> UInts:
+        """Each document's rank in the order of the ids' bytes."""
+        return read_only(self._catalog.whole("id_ranks"))
+
+    @cached_property
+    def df(self) -> Ints:
+        """Each term's document frequency."""
+        return read_only(self._catalog.whole("df"))
+
+    @cached_property
+    def cf(self) -> Ints:
+        """Each term's collection frequency."""
+        return read_only(self._catalog.whole("cf"))
+
+    def ids(self, docs: ArrayLike) -> Strings:
+        return select(self._strings("ids"), self._docs(docs))
+
+    def terms(self, numbers: ArrayLike) -> list[str]:
+        return self.packed_terms(numbers).to_list()
+
+    def packed_terms(self, numbers: ArrayLike) -> Strings:
+        return select(self._strings("terms"), checked_numbers(numbers, self.statistics.terms, "term"))
+
+    def find_documents(self, ids: Iterable[str] | Strings) -> Ints:
+        """The documents' numbers, with -1 for an unknown id."""
+        order = self._catalog.whole("id_order")
+        ranks, found = positions_in(self._strings("ids"), order, packed_texts(ids, "document id"))
+        numbers = np.full(len(ranks), -1)
+        numbers[found] = order[ranks[found]]
+        return numbers
+
+    def find_terms(self, terms: Iterable[str]) -> Ints:
+        """The terms' numbers, with -1 for a term that no document has."""
+        numbers, found = positions_in(self._strings("terms"), None, packed_texts(terms, "term"))
+        return np.where(found, numbers, -1)
+
+    def terms_starting(self, prefix: str) -> range:
+        bounds = packed_texts([checked_text(prefix, "prefix"), prefix + chr(0x10FFFF)], "prefix")
+        return range(*positions_in(self._strings("terms"), None, bounds)[0].tolist())
+
+    def spans(self, docs: ArrayLike) -> Ints:
+        """How many positions the documents have, counting those of stop words."""
+        return self._gather("spans", self._docs(docs))
+
+    def term_vectors(self, docs: ArrayLike) -> TermVectors:
+        offsets, terms, counts = self._unsorted_vectors(self._docs(docs), np.int64)
+        # Stored order differs from segment to segment, and sums must not.
+        order = np.argsort(np.arange(len(offsets) - 1).repeat(np.diff(offsets)) << 32 | terms)
+        return TermVectors(offsets, terms[order], counts[order])
+
+    def field_values(self, name: str) -> Floats:
+        """Each document's first value of a numeric or date field, or NaN."""
+        known = [*self.manifest.schema.numeric, *self.manifest.schema.dates]
+        if checked_text(name, "field's name") not in known:
+            raise InputError(
+                f"The index has no numeric or date field {name!r:.80}. {suggestion(name, known)}"
+            )
+        values = np.full(self.size, np.nan)
+        for extents in Shard(self._placed).field(name):
+            docs, firsts = np.unique(extents.docs, return_index=True)
+            values[docs] = extents.values[firsts]
+        return values
+
+    def prior(self, name: str, docs: ArrayLike) -> Floats:
+        if checked_text(name, "prior's name") not in self._priors:
+            raise InputError(f"The index has no prior {name!r:.80}. {suggestion(name, self._priors)}")
+        values, docs = self._priors[name].whole("prior"), self._docs(docs)
+        return np.where(docs < len(values), values.take(docs, mode="clip"), UNLISTED_PRIOR)
+
+    def check(self) -> None:
+        """Verify every byte of every file. Raises `CorruptionError`."""
+        for file in [self._catalog, *(segment.file for segment in self._segments), *self._priors.values()]:
+            file.check()
+
+    @cached_property
+    def _placed(self) -> list[Placed]:
+        numbers = self._catalog.whole("term_numbers")
+        rows = np.split(numbers, offsets_of([segment.term_count for segment in self._segments])[1:-1])
+        return list(map(Placed, self._segments, self._bases.tolist(), rows))
+
+    def _strings(self, name: str) -> Strings:
+        return Strings(self._catalog.whole(name), self._catalog.whole(f"{name}.offsets"))
+
+    def _docs(self, numbers: ArrayLike) -> Ints:
+        return checked_numbers(numbers, self.size, "document")
+
+    def _unsorted_vectors(self, docs: Ints, dtype: type) -> TermVectors:
+        offsets = offsets_of(self._gather("vectors.sizes", docs))
+        terms, counts = np.empty(offsets[-1], dtype), np.empty(offsets[-1], dtype)
+        for (segment, _, term_numbers), rows, local in self._by_segment(docs):
+            segment.read_vectors(local, term_numbers, offsets[rows], terms, counts)
+        return TermVectors(offsets, terms, counts)
+
+    def _by_segment(self, docs: Ints) -> Iterator[tuple[Placed, Ints, Ints]]:
+        """Each segment that holds some of the documents, their rows in `docs`, and their numbers in it."""
+        owners = self._bases.searchsorted(docs, "right") - 1
+        for owner in np.flatnonzero(np.bincount(owners)).tolist():
+            rows = np.flatnonzero(owners == owner)
+            yield self._placed[owner], rows, docs[rows] - self._placed[owner].base
+
+    def _gather(self, name: str, docs: Ints) -> Ints:
+        values = np.empty(len(docs), np.int64)
+        for placed, rows, local in self._by_segment(docs):
+            values[rows] = placed.segment.file.take(name, local)
+        return values
