@@ -12,7 +12,15 @@ from irkit.errors import ConfigError, suggestion
 from irkit.evaluation.measures import DEFAULT_MEASURES
 from irkit.executor import Threads
 from irkit.formats.documents.options import ReadOptions
-from irkit.formats.qrels import read_qrels
+from irkit.formats.frames import (
+    QrelSource,
+    TopicSource,
+    as_qrels,
+    is_frame,
+    is_nested,
+    is_table,
+    topic_ids,
+)
 from irkit.index.settings import IndexSettings
 from irkit.settings.python import checked
 
@@ -58,16 +66,16 @@ def build_index(
 
 def evaluate(
     runs: "Mapping[str, RunSource]",
-    qrels: Mapping[str, Mapping[str, int]] | Path | str,
+    qrels: QrelSource,
     measures: Iterable[str] = DEFAULT_MEASURES,
     *,
     baseline: str | None = None,
     test: str = "t",
     relevance_level: int = 1,
-    topics: Iterable[str] | None = None,
+    topics: "TopicSource | None" = None,
     depth: int | None = None,
 ) -> "Comparison":
-    """Measure named runs (`Run`s, files or dictionaries), and test each against `baseline` if there is one.
+    """Measure named runs (`Run`s, files, DataFrames or dictionaries), and test each against `baseline`.
 
     Means are over the judged topics, or those of them in `topics`. A topic that a run lacks scores 0.
     """
@@ -77,15 +85,13 @@ def evaluate(
         isinstance(name, str) and _is_run(runs[name]) for name in runs
     ):
         raise ConfigError("evaluate takes runs by name, such as {'bm25': run}.")
-    if not (isinstance(qrels, Path | str) or _is_nested(qrels)):
-        raise ConfigError("evaluate takes qrels as a file, or as {topic: {document: grade}}.")
     given = {"measures": measures, "test": test, "relevance_level": relevance_level}
     settings = checked(given, EvaluateSettings, "evaluate")
     return comparison.evaluate(
         runs,
-        qrels if isinstance(qrels, Mapping) else read_qrels(qrels),
+        as_qrels(qrels),
         settings.measures,
-        topics=[topics] if isinstance(topics, str) else topics,
+        topics=None if topics is None else topic_ids(topics),
         relevance_level=settings.relevance_level,
         depth=depth,
         baseline=baseline,
@@ -120,22 +126,19 @@ def learn(
 def _is_run(run: object) -> bool:
     from irkit.formats.runs import Run
 
-    return isinstance(run, Run | Path | str) or _is_nested(run)
-
-
-def _is_nested(value: object) -> bool:
-    return isinstance(value, Mapping) and all(isinstance(inner, Mapping) for inner in value.values())
+    return isinstance(run, Run | Path | str) or is_nested(run) or is_table(run)
 
 
 def _source(documents: Any, reading: dict[str, Any]) -> "DocumentSource":
+    from irkit.formats.documents.frame import frame_records
     from irkit.formats.documents.source import MemorySource
 
     if isinstance(documents, Collection):
         if reading:
             raise ConfigError(f"Give '{min(reading)}' to load_collection, which reads the documents.")
         return documents.documents()
-    if hasattr(documents, "columns") and hasattr(documents, "to_dict"):  # pandas iterates over column names
-        documents = documents.to_dict("records")
+    if is_frame(documents):
+        documents = frame_records(documents, reading.get("id_field"))
     if not isinstance(documents, Mapping):
         documents = [documents] if isinstance(documents, Path | str) else list(documents)
         if documents and all(isinstance(item, Path | str) for item in documents):

@@ -10,11 +10,14 @@ from msgspec import Meta
 
 from irkit.errors import ConfigError, InputError
 from irkit.formats.documents.options import ReadOptions, read_options
+from irkit.formats.frames import Naming, qrels_frame, topics_frame
 from irkit.formats.ids import unpadded
 from irkit.formats.qrels import Qrels, read_qrels
 from irkit.formats.topics import is_smart_file, is_structured, read_topics
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from irkit.formats.documents.batch import DocumentSource
 
 log = logging.getLogger(__name__)
@@ -59,6 +62,16 @@ class Collection:
 
     def __init__(self, settings: CollectionSettings) -> None:
         self.settings = settings
+
+    def __eq__(self, other: object) -> bool:
+        return self.settings == other.settings if isinstance(other, Collection) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.settings.dataset, self.settings.topics, self.settings.qrels))
+
+    def __repr__(self) -> str:
+        parts = {key: getattr(self.settings, key) for key in ("dataset", "documents", "topics", "qrels")}
+        return f"<Collection: {', '.join(f'{key} {part!r:.100}' for key, part in parts.items() if part)}>"
 
     def documents(self) -> "DocumentSource":
         settings = self.settings
@@ -117,6 +130,16 @@ class Collection:
     def qrels(self) -> Qrels | None:
         """The judgments after `grades` is applied; None if the collection has none."""
         return self._qrels
+
+    def topics_frame(self, names: Naming = "pyterrier") -> "DataFrame":
+        """The topics with the columns `qid` and `query`, or `query_id` and `text`."""
+        return topics_frame(self.topics(), names)
+
+    def qrels_frame(self, names: Naming = "pyterrier") -> "DataFrame":
+        """The judgments with the columns `qid`, `docno` and `label`, or with ir_measures' names."""
+        if (qrels := self.qrels()) is None:
+            raise ConfigError("The collection has no qrels. Set `collection.qrels`.")
+        return qrels_frame(qrels, names)
 
     @cached_property
     def _qrels(self) -> Qrels | None:

@@ -1,7 +1,8 @@
 """Several runs on the same topics, and how each differs from a baseline."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from irkit.errors import ConfigError, suggestion
 from irkit.evaluation import significance
 from irkit.evaluation.evaluator import Evaluator, RunSource, Scores
 from irkit.evaluation.measures import DEFAULT_MEASURES, Measure
+from irkit.formats.frames import Naming, column_names, make_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 TESTS = ("t", "randomisation")
 ALPHA = 0.05
@@ -30,7 +35,10 @@ class Contrast(NamedTuple):
     significant: bool  # by the chosen test, corrected
 
 
-class Comparison(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The scores of named runs on the same topics, and their tests against a baseline."""
+
     scores: dict[str, Scores]
     evaluator: Evaluator
     baseline: str | None
@@ -56,8 +64,57 @@ class Comparison(NamedTuple):
 
         return render(self, format, per_topic=per_topic)
 
+    def to_frame(self, names: Naming = "pyterrier", *, per_topic: bool = False) -> "DataFrame":
+        """A row of means for each run, or with `per_topic` a row for each run, topic and measure."""
+        header = ["name", column_names(names).topic, "measure", "value"]
+        if not per_topic:
+            rows = [(name, *means.values()) for name, means in self.means.items()]
+            return self._frame(["name", *(measure.name for measure in self.measures)], rows)
+        rows = [
+            (name, topic, *measured)
+            for name, scores in self.scores.items()
+            for topic, values in scores.by_topic.items()
+            for measured in values.items()
+        ]
+        return self._frame(header, rows)
+
+    def contrasts_frame(self) -> "DataFrame":
+        """A row for each run and measure that was tested against the baseline."""
+        rows = [
+            (name, measure, *contrast)
+            for name, contrasts in self.contrasts.items()
+            for measure, contrast in contrasts.items()
+        ]
+        return self._frame(["name", "measure", *Contrast._fields], rows)
+
+    def __eq__(self, other: object) -> bool:
+        return self._content() == other._content() if isinstance(other, Comparison) else NotImplemented
+
     def __str__(self) -> str:
         return self.table()
+
+    def __repr__(self) -> str:
+        from irkit.evaluation.markup import terminal
+        from irkit.evaluation.table_contents import means_table
+
+        return terminal(means_table(self)).rstrip()
+
+    def _repr_html_(self) -> str:
+        from irkit.evaluation.tables import notebook_html
+
+        return notebook_html(self)
+
+    def _content(self) -> tuple[object, ...]:
+        """The contrasts are left out, since they follow from the rest."""
+        scope = self.evaluator.relevance_level, self.evaluator.depth
+        return self.scores, scope, self.baseline, self.test, self.notes
+
+    def _frame(self, header: list[str], rows: list[tuple[Any, ...]]) -> "DataFrame":
+        """Each row starts with a run's name. A run's footnote follows it here as into every table."""
+        columns = {name: [row[at] for row in rows] for at, name in enumerate(header)}
+        if self.notes:
+            columns["note"] = [self.notes.get(name, "") for name in columns["name"]]
+        return make_frame(columns)
 
 
 def evaluate(

@@ -1,8 +1,9 @@
 """Scoring runs against one set of judgments."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from irkit.errors import ConfigError
 from irkit.evaluation.judgments import NOT_RETRIEVED, Judgments, Placement
 from irkit.evaluation.measures import DEFAULT_MEASURES, Measure, parse_measures
 from irkit.evaluation.trec_eval import MAX_GRADE, measure_values
+from irkit.formats.frames import Naming, column_names, make_frame
 from irkit.formats.runs import Run, read_run
 from irkit.storage.arrays import Floats
 
@@ -19,9 +21,11 @@ if TYPE_CHECKING:
 RunSource: TypeAlias = "Run | Path | str | Mapping[str, Mapping[str, float]] | DataFrame"
 
 _GEOMETRIC_FLOOR = 1e-5  # trec_eval's
+_MEANS_SHOWN = 6
 
 
-class Scores(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
     """One run's value of each measure on each topic."""
 
     topics: list[str]
@@ -41,6 +45,20 @@ class Scores(NamedTuple):
             topic: dict(zip(self.values, row, strict=True))
             for topic, row in zip(self.topics, rows, strict=True)
         }
+
+    def to_frame(self, names: Naming = "pyterrier") -> "DataFrame":
+        """A row for each topic, and a column for each measure."""
+        return make_frame({column_names(names).topic: self.topics, **self.values})
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Scores):
+            return NotImplemented
+        return (self.by_topic, self.unanswered) == (other.by_topic, other.unanswered)
+
+    def __repr__(self) -> str:
+        means = [f"{name} {round(mean, 4)}" for name, mean in self.means.items()]
+        shown = means if len(means) <= _MEANS_SHOWN else [*means[:_MEANS_SHOWN], "..."]
+        return f"<Scores on {len(self.topics):,} topics: {', '.join(shown)}>"
 
     def terms(self, measure: Measure) -> Floats:
         """The values on the scale on which they are averaged, and therefore tested."""

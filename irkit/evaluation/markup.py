@@ -1,10 +1,11 @@
-"""A table for the terminal, Markdown or LaTeX. Whatever a name holds, it comes out as text."""
+"""A table for the terminal, Markdown, HTML or LaTeX. Whatever a name holds, it comes out as text."""
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from html import escape
 
-from irkit.evaluation.layout import Cell, Table
+from irkit.evaluation.table_contents import Cell, Table
 
 _LINE_WIDTH = 64  # about the characters that fit across LaTeX's article class
 _ROWS_ON_A_PAGE = 40
@@ -36,7 +37,7 @@ def terminal(table: Table) -> str:
         ]
         for row in [table.header, *table.rows]
     ]
-    header, *body = _padded(rows, table.labels)
+    header, *body = padded(rows, table.labels)
     rule = ["-" * _width(text) for text in header]
     notes = [
         ("+/- " if note.change else f"[{note.mark}] " if note.mark else "") + visible(note.text)
@@ -56,13 +57,36 @@ def markdown(table: Table) -> str:
         text = f"**{cell.text}**" if cell.best else cell.text if is_figure else escaped(cell.text)
         return text + ("", " ↑", " ↓")[cell.change] + (f" <sup>{cell.mark}</sup>" if cell.mark else "")
 
-    header, *body = _padded(_rows(table, shown), table.labels)
+    header, *body = padded(_rows(table, shown), table.labels)
     rule = ["-" * (_width(text) - 1) + "-:"[column >= table.labels] for column, text in enumerate(header)]
     lines = [f"| {' | '.join(row)} |\n" for row in [header, rule, *body]]
-    for note in table.notes:
-        sign = "↑↓ " if note.change else f"<sup>{note.mark}</sup> " if note.mark else ""
-        lines.append(f"\n{sign}{escaped(note.text)}\n")
+    lines += [f"\n{_note_sign(note)}{escaped(note.text)}\n" for note in table.notes]
     return "".join(lines)
+
+
+def html(table: Table) -> str:
+    def shown(cell: Cell, is_figure: bool = False) -> str:
+        text = f"<b>{escape(cell.text)}</b>" if cell.best else escape(visible(cell.text))
+        return text + ("", " ↑", " ↓")[cell.change] + (f" <sup>{cell.mark}</sup>" if cell.mark else "")
+
+    def row(cells: list[str], tag: str) -> str:
+        sides = ["left" if column < table.labels else "right" for column in range(len(cells))]
+        parts = [
+            f'<{tag} style="text-align: {side}">{text}</{tag}>'
+            for side, text in zip(sides, cells, strict=True)
+        ]
+        return f"<tr>{''.join(parts)}</tr>"
+
+    header, *body = _rows(table, shown)
+    lines = ["<table>", f"<thead>{row(header, 'th')}</thead>", "<tbody>"]
+    lines += [*(row(cells, "td") for cells in body), "</tbody>", "</table>"]
+    lines += [f"<p>{_note_sign(note)}{shown(Cell(note.text))}</p>" for note in table.notes]
+    # These classes keep a notebook from reading a name between dollar signs as mathematics.
+    return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *lines, "</div>\n"])
+
+
+def _note_sign(note: Cell) -> str:
+    return "↑↓ " if note.change else f"<sup>{note.mark}</sup> " if note.mark else ""
 
 
 def latex(table: Table) -> str:
@@ -84,7 +108,7 @@ def latex(table: Table) -> str:
     caption = [r"\caption{" + "\n".join(notes) + "}"] if notes else []
     columns = "{" + "l" * table.labels + "r" * (len(table.header) - table.labels) + "}"
     top = [r"\toprule", header, r"\midrule"]
-    is_wide = len("  ".join(_padded(_rows(table, lambda cell, _: cell.text), table.labels)[0])) > _LINE_WIDTH
+    is_wide = len("  ".join(padded(_rows(table, lambda cell, _: cell.text), table.labels)[0])) > _LINE_WIDTH
     size = [r"\footnotesize\setlength{\tabcolsep}{2pt}"] * is_wide
     if len(body) > _ROWS_ON_A_PAGE:
         lines = [rf"\begin{{longtable}}{columns}% needs \usepackage{{booktabs,longtable}}"]
@@ -128,11 +152,12 @@ def _width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
 
 
-def _padded(rows: list[list[str]], labels: int) -> list[list[str]]:
-    widths = [max(3, *map(_width, column)) for column in zip(*rows, strict=True)]
+def padded(rows: Sequence[Sequence[str]], labels: int, narrowest: int = 3) -> list[list[str]]:
+    """Cells as wide as their columns on a terminal: the first `labels` to the left, the rest to the right."""
+    widths = [max(narrowest, *map(_width, column)) for column in zip(*rows, strict=True)]
 
-    def padded(text: str, column: int) -> str:
+    def filled(text: str, column: int) -> str:
         gap = " " * (widths[column] - _width(text))
         return text + gap if column < labels else gap + text
 
-    return [[padded(text, column) for column, text in enumerate(row)] for row in rows]
+    return [[filled(text, column) for column, text in enumerate(row)] for row in rows]

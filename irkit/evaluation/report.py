@@ -12,7 +12,7 @@ from irkit.errors import ConfigError
 from irkit.evaluation.comparison import Comparison
 from irkit.evaluation.evaluator import Evaluator, RunSource, load_run
 from irkit.evaluation.judgments import by_topic, match_topics
-from irkit.evaluation.layout import run_labels, tables_of
+from irkit.evaluation.table_contents import run_labels, tables_of
 from irkit.formats.qrels import Qrels
 from irkit.formats.runs import Run
 from irkit.storage.atomic import atomic_write

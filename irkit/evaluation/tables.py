@@ -8,7 +8,7 @@ from typing import Any
 from irkit.errors import ConfigError, suggestion
 from irkit.evaluation import markup
 from irkit.evaluation.comparison import Comparison, Contrast
-from irkit.evaluation.layout import tables_of
+from irkit.evaluation.table_contents import tables_of
 
 FORMATS = ("terminal", "markdown", "latex", "csv", "json")
 
@@ -21,6 +21,12 @@ def render(comparison: Comparison, format: str = "terminal", *, per_topic: bool 
     if format in _MARKUP:
         return "\n".join(map(_MARKUP[format], tables_of(comparison, per_topic)))
     return (_json if format == "json" else _csv)(comparison, per_topic)
+
+
+def notebook_html(comparison: Comparison) -> str:
+    """The means, and under them the tests, folded away."""
+    means, *tests = map(markup.html, tables_of(comparison))
+    return means + "".join(f"<details><summary>Tests</summary>\n{table}</details>\n" for table in tests)
 
 
 def _json(comparison: Comparison, per_topic: bool) -> str:

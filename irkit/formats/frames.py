@@ -41,7 +41,7 @@ def as_topics(given: TopicSource) -> dict[str, Any]:
         ids, queries = [str(topic) for topic in given], list(given.values())
     elif _is_series(given):
         ids, queries = _series_topics(given)
-    elif is_frame(given) or _is_records(given):
+    elif is_table(given):
         topics, texts = columns_of(given, "topics", ["topic", "query"])
         ids, queries = id_texts(topics, "topics", "topic"), _listed(texts)
     else:
@@ -56,6 +56,20 @@ def as_topics(given: TopicSource) -> dict[str, Any]:
     return topics
 
 
+def topic_ids(given: Any) -> list[str]:
+    """The ids of some topics: one id, several, the topics themselves, or any frame with a column of ids."""
+    if isinstance(given, str | Integral):
+        return [str(given)]
+    if _is_series(given) and given.index.name in (names.topic for names in _NAMINGS.values()):
+        return id_texts(given.index, "topics", "topic")
+    if not isinstance(given, Iterable):
+        raise ConfigError(f"Give the topics, or a list of their ids, not {given!r:.80}.")
+    ids = given if is_frame(given) else list(given)
+    if is_frame(ids) or any(isinstance(item, tuple | Mapping) for item in ids):
+        (ids,) = columns_of(ids, "topics", ["topic"])
+    return list(dict.fromkeys(id_texts(ids, "topics", "topic")))
+
+
 def as_qrels(given: QrelSource) -> Qrels:
     """Topic, then document, to grade: from a file, such a mapping, a DataFrame or `Qrel` tuples."""
     if isinstance(given, Path | str):
@@ -65,7 +79,7 @@ def as_qrels(given: QrelSource) -> Qrels:
         if list(map(len, qrels.values())) != list(map(len, given.values())):
             raise InputError("The qrels have an id both as a number and as text. Keep one of the two.")
         return qrels
-    if not (is_frame(given) or _is_records(given)):
+    if not is_table(given):
         raise ConfigError(
             "Give qrels as a file, as {topic: {document: grade}}, or as a DataFrame with the columns qid, "
             f"docno and label, not as {given!r:.80}."
@@ -94,8 +108,8 @@ def qrels_frame(qrels: Qrels, names: Naming = "pyterrier") -> "DataFrame":
     )
 
 
-def make_frame(columns: Mapping[str, Any], index: Any = None) -> "DataFrame":
-    return import_pandas().DataFrame(columns, index=index)
+def make_frame(columns: Mapping[str, Any]) -> "DataFrame":
+    return import_pandas().DataFrame(columns)
 
 
 def import_pandas() -> Any:
@@ -114,6 +128,13 @@ def column_names(names: Naming) -> ColumnNames:
 
 def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and hasattr(value, "iloc")
+
+
+def is_table(value: object) -> bool:
+    """Whether it is a DataFrame, or could be rows such as ir_datasets' named tuples."""
+    if isinstance(value, str | bytes | range) or getattr(value, "ndim", None) == 0:
+        return False
+    return is_frame(value) or (isinstance(value, Iterable) and not hasattr(value, "keys"))
 
 
 def is_nested(value: object) -> bool:
@@ -160,10 +181,6 @@ def _is_whole_float(value: Any) -> bool:
 
 def _is_series(value: object) -> bool:
     return hasattr(value, "iloc") and not is_frame(value)
-
-
-def _is_records(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
 def _series_topics(series: Any) -> tuple[list[str], list[Any]]:

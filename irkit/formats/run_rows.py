@@ -1,6 +1,7 @@
 """The cells of a run file, or the columns of a DataFrame, as checked rows of topic, document and score."""
 
 import bisect
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from irkit.errors import InputError
-from irkit.formats.frames import columns_of, id_texts, is_frame
+from irkit.formats.frames import columns_of, id_texts, is_frame, is_nested, is_table
 from irkit.formats.run_columns import TREC_LINE, Cells, read_cells
 from irkit.formats.text import excerpt
 from irkit.storage.arrays import Floats, Ints, offsets_of
@@ -58,16 +59,27 @@ def read_rows(path: Path, encoding: str) -> Rows:
 
 def table_rows(table: Any) -> Rows:
     """The rows of a DataFrame, or of named records such as ir_measures' `ScoredDoc`."""
+    if not is_table(table):
+        raise InputError(
+            "A run is a Run, a file, {topic: {document: score}}, or a DataFrame with the columns qid, docno "
+            f"and score, not {table!r:.80}."
+        )
     topic_column, doc_column, score_column = columns_of(table, "run", ["topic", "document", "score"])
     encoded = _id_strings(topic_column, "topic").to_arrow().dictionary_encode()
     topics, owners = encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
     docs = _id_strings(doc_column, "document")
-    try:
-        scores = np.array(score_column, np.float64).reshape(len(owners))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"A run's scores must be numbers: {error}.") from None
     tag = table.attrs.get("tag", "") if is_frame(table) else ""
-    return Rows(topics, owners, docs, scores, str(tag))
+    return Rows(topics, owners, docs, _scores(score_column), str(tag))
+
+
+def mapping_rows(rankings: Mapping[Any, Mapping[Any, float]]) -> Rows:
+    """The rows of `{topic: {document: score}}`."""
+    if not is_nested(rankings):
+        raise InputError(f"Give a run as {{topic: {{document: score}}}}, not as {rankings!r:.80}.")
+    owners = np.repeat(np.arange(len(rankings)), [len(ranking) for ranking in rankings.values()])
+    docs = _packed([str(doc) for ranking in rankings.values() for doc in ranking], "document")
+    scores = _scores([score for ranking in rankings.values() for score in ranking.values()])
+    return Rows([str(topic) for topic in rankings], owners, docs, scores, "")
 
 
 def check_rows(rows: Rows) -> Rows:
@@ -93,8 +105,21 @@ def _id_strings(column: Any, kind: str) -> Strings:
         is_plain = pa.types.is_integer(array.type) or array.type in (pa.string(), pa.large_string())
         if is_plain and not array.null_count and np.diff((ids := Strings.from_arrow(array)).offsets).all():
             return ids
+    return _packed(id_texts(column, "run", kind), kind)
+
+
+def _scores(column: Any) -> Floats:
     try:
-        return Strings.of(id_texts(column, "run", kind))
+        if hasattr(column, "dtype") and column.dtype.kind in "fiu":
+            return np.array(column, np.float64)
+        return np.fromiter(map(float, column), np.float64, len(column))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"A run's scores must be numbers: {error}.") from None
+
+
+def _packed(ids: list[str], kind: str) -> Strings:
+    try:
+        return Strings.of(ids)
     except UnicodeEncodeError:
         raise InputError(f"A {kind} id holds a lone surrogate, which is not text.") from None
 

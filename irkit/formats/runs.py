@@ -2,32 +2,35 @@
 
 import functools
 import re
+import reprlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from irkit.errors import InputError
+from irkit.errors import InputError, NotFoundError
 from irkit.formats.frames import Naming, column_names, import_pandas, make_frame
+from irkit.formats.run_lines import format_run as format_run
+from irkit.formats.run_order import evaluation_order
 from irkit.formats.text import is_compressed, open_binary
-from irkit.storage.arrays import Flags, Floats, Ints, offsets_of
+from irkit.storage.arrays import Flags, Floats, Ints, concatenated_ranges, offsets_of, read_only
 from irkit.storage.atomic import atomic_write
 from irkit.storage.strings import Strings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ONE_COLUMN = re.compile(r"[^\x00- \ud800-\udfff]+")
+_MISFIT = "These are not the arrays of one run. Make a run with Run.from_dict or Run.from_frame."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """Topic `i` owns rows `offsets[i]:offsets[i + 1]`, which may be none.
+    """The ranked results of many topics. It reads like `{topic: {document: score}}`, and cannot be changed.
 
+    Topic `i` owns rows `offsets[i]:offsets[i + 1]`, which may be none.
     Rows are in trec_eval's order: by falling score, and equal scores by falling id, compared as bytes.
     `tag` is the last column of a run file, and follows the run into what is made from it.
     """
@@ -37,6 +40,70 @@ class Run:
     docs: Strings
     scores: Floats
     tag: str = ""
+
+    def __post_init__(self) -> None:
+        offsets, docs = self.offsets, self.docs
+        if not (
+            _are_topics(self.topics)
+            and _are_results(docs, self.scores)
+            and _are_numbers(offsets, len(self.topics) + 1)
+            and (offsets[0], offsets[-1]) == (0, docs.size)
+            and (offsets[:-1] <= offsets[1:]).all()
+            and isinstance(self.tag, str)
+        ):
+            raise InputError(_MISFIT)
+        object.__setattr__(self, "offsets", read_only(np.ascontiguousarray(offsets, np.int64)))
+        object.__setattr__(self, "docs", Strings(read_only(docs.data), read_only(docs.offsets)))
+        object.__setattr__(self, "scores", read_only(np.ascontiguousarray(self.scores, np.float64)))
+
+    def __len__(self) -> int:
+        return len(self.topics)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.topics)
+
+    def __contains__(self, topic: object) -> bool:
+        return _topic_id(topic) in self._numbers
+
+    def __getitem__(self, topic: str | int) -> dict[str, float]:
+        """A topic's documents and their scores, best first. A whole number is the id that it spells."""
+        if topic not in self:
+            raise NotFoundError(f"The run has no topic {topic!r:.80}. It has {reprlib.repr(self.topics)}.")
+        return dict(self.ranking(self._numbers[str(topic)]))
+
+    def __eq__(self, other: object) -> bool:
+        """Whether each topic has the same ranking and scores, whatever the tag and the order of topics."""
+        if not isinstance(other, Run):
+            return NotImplemented
+        if self._numbers.keys() != other._numbers.keys():
+            return False
+        theirs = np.array([other._numbers[topic] for topic in self.topics], np.int64)
+        rows = concatenated_ranges(other.offsets[theirs], other.offsets[theirs + 1])
+        return (
+            np.array_equal(np.diff(self.offsets), np.diff(other.offsets)[theirs])
+            and np.array_equal(self.scores, other.scores[rows])
+            and self.docs.to_arrow().equals(other.docs.to_arrow().take(rows))
+        )
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.topics), len(self.scores)))
+
+    def __repr__(self) -> str:
+        tag = f" {reprlib.repr(self.tag)}" if self.tag else ""
+        return f"<Run{tag}: {len(self):,} topics, {len(self.scores):,} results>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Run, (self.topics, self.offsets, self.docs, self.scores, self.tag)
+
+    @functools.cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {topic: number for number, topic in enumerate(self.topics)}
+
+    def keys(self) -> list[str]:
+        return list(self.topics)
+
+    def items(self) -> Iterator[tuple[str, dict[str, float]]]:
+        return ((topic, dict(self.ranking(number))) for number, topic in enumerate(self.topics))
 
     @property
     def owners(self) -> Ints:
@@ -49,24 +116,31 @@ class Run:
         return np.arange(len(self.scores)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
 
     def ranking(self, number: int) -> list[tuple[str, float]]:
-        rows = range(self.offsets[number], self.offsets[number + 1])
-        return [(self.docs.get(row), float(self.scores[row])) for row in rows]
+        """The documents and scores of the topic at this place in `topics`, best first."""
+        if not (_is_whole(number) and 0 <= number < len(self)):
+            raise NotFoundError(f"The run has {len(self)} topics, so none is at the place {number!r:.80}.")
+        begin, end = self.offsets[int(number) : int(number) + 2]
+        bounds = self.docs.offsets[begin : end + 1]
+        docs = Strings(self.docs.data[bounds[0] : bounds[-1]], bounds - bounds[0])
+        return list(zip(docs.to_list(), self.scores[begin:end].tolist(), strict=True))
 
     def select(self, keep: Flags) -> "Run":
         """The run with only the flagged rows."""
+        if not (isinstance(keep, np.ndarray) and keep.dtype == np.bool_ and keep.shape == self.scores.shape):
+            raise InputError(f"select takes an array of {len(self.scores)} booleans, one for each result.")
+        keep = np.asarray(keep)
         docs = Strings.from_arrow(self.docs.to_arrow().filter(keep))
         return Run(self.topics, offsets_of(keep)[self.offsets], docs, self.scores[keep], self.tag)
 
     def head(self, depth: int) -> "Run":
+        """The run with at most `depth` results for each topic."""
+        if not (_is_whole(depth) and depth >= 0):
+            raise InputError(f"A depth is a whole number, 0 or more, not {depth!r:.80}.")
         return self if np.diff(self.offsets).max(initial=0) <= depth else self.select(self.ranks < depth)
 
     def to_dict(self) -> dict[str, dict[str, float]]:
         """The form that pytrec_eval and ir_measures take."""
-        docs, scores = self.docs.to_list(), self.scores.tolist()
-        return {
-            topic: dict(zip(docs[begin:end], scores[begin:end], strict=True))
-            for topic, (begin, end) in zip(self.topics, pairwise(self.offsets.tolist()), strict=True)
-        }
+        return dict(self.items())
 
     def to_frame(self, names: Naming = "pyterrier") -> "DataFrame":
         """A row for each result: `qid`, `docno`, `score` and `rank` from 0, or with ir_measures' names."""
@@ -89,20 +163,9 @@ class Run:
 
     @staticmethod
     def from_dict(rankings: Mapping[str, Mapping[str, float]]) -> "Run":
-        topics = [str(topic) for topic in rankings]
-        owners = np.repeat(np.arange(len(topics)), [len(ranking) for ranking in rankings.values()])
-        try:
-            docs = Strings.of([str(doc) for ranking in rankings.values() for doc in ranking])
-            scores = np.array([float(score) for ranking in rankings.values() for score in ranking.values()])
-        except UnicodeEncodeError:
-            raise InputError("A document id holds a lone surrogate, which is not text.") from None
-        except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"A run's scores must be numbers: {error}.") from None
-        for row in np.flatnonzero(np.isnan(scores))[:1]:
-            raise InputError(
-                f"Document {docs.get(row)!r} of topic {topics[owners[row]]!r} has the score NaN."
-            )
-        return Run.from_rows(topics, owners, docs, scores)
+        from irkit.formats.run_rows import check_rows, mapping_rows
+
+        return Run.from_rows(*check_rows(mapping_rows(rankings)))
 
     @staticmethod
     def from_frame(frame: "DataFrame") -> "Run":
@@ -114,16 +177,29 @@ class Run:
     @staticmethod
     def from_rows(topics: list[str], owners: Ints, docs: Strings, scores: Floats, tag: str = "") -> "Run":
         """Sort rows given in any order. `owners` holds the topic number of each."""
+        if not (
+            _are_topics(topics)
+            and _are_results(docs, scores)
+            and _are_numbers(owners, docs.size)
+            and ((owners >= 0) & (owners < len(topics))).all()
+        ):
+            raise InputError(_MISFIT)
+        _require_distinct(topics)
+        scores = scores.astype(np.float64, copy=False)
         offsets = offsets_of(np.bincount(owners, minlength=len(topics)))
-        order = _evaluation_order(owners, offsets, docs, scores)
+        order = evaluation_order(owners, offsets, docs, scores)
         if (np.diff(order) != 1).any():
             docs, scores = Strings.from_arrow(docs.to_arrow().take(order)), scores[order]
         return Run(topics, offsets, docs, scores, tag)
 
     @staticmethod
     def concatenate(runs: Sequence["Run"]) -> "Run":
+        """One run with the topics of all, of which no two may share one."""
+        if not (isinstance(runs, list | tuple) and all(isinstance(run, Run) for run in runs)):
+            raise InputError("concatenate takes a list of runs.")
+        _require_distinct(topics := [topic for run in runs for topic in run.topics])
         return Run(
-            [topic for run in runs for topic in run.topics],
+            topics,
             offsets_of(np.concatenate([np.empty(0, np.int64), *(np.diff(run.offsets) for run in runs)])),
             Strings.concatenate([run.docs for run in runs]),
             np.concatenate([np.empty(0), *(run.scores for run in runs)]),
@@ -131,25 +207,33 @@ class Run:
         )
 
 
-def _evaluation_order(owners: Ints, offsets: Ints, docs: Strings, scores: Floats) -> Ints:
-    """Sort in three steps, each only where it is needed, since most runs are in order or nearly so."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
+def _is_whole(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
-    order = np.argsort(owners, kind="stable")
-    owners, ranked = owners[order], scores[order]
-    same_topic = owners[1:] == owners[:-1]
-    for topic in np.unique(owners[1:][same_topic & (ranked[1:] > ranked[:-1])]).tolist():
-        rows = slice(offsets[topic], offsets[topic + 1])
-        by_score = np.argsort(-ranked[rows])
-        order[rows], ranked[rows] = order[rows][by_score], ranked[rows][by_score]
-    ties_previous = np.zeros(len(order) + 1, np.bool_)
-    ties_previous[1:-1] = same_topic & (ranked[1:] == ranked[:-1])
-    tied = np.flatnonzero(ties_previous[:-1] | ties_previous[1:])
-    ties = pa.table({"group": np.cumsum(~ties_previous[tied]), "doc": docs.to_arrow().take(order[tied])})
-    by_id = pc.sort_indices(ties, [("group", "ascending"), ("doc", "descending")]).to_numpy()
-    order[tied] = order[tied][by_id]
-    return order
+
+def _topic_id(topic: object) -> str | None:
+    return str(topic) if isinstance(topic, str) or _is_whole(topic) else None
+
+
+def _are_topics(topics: object) -> bool:
+    return isinstance(topics, list) and all(isinstance(topic, str) for topic in topics)
+
+
+def _are_results(docs: object, scores: Any) -> bool:
+    """Whether there is a score for each id, in arrays that Arrow can read without checking."""
+    if not (isinstance(docs, Strings) and docs.is_well_formed() and isinstance(scores, np.ndarray)):
+        return False
+    return scores.shape == (docs.size,) and scores.dtype.kind in "fiu"
+
+
+def _are_numbers(numbers: Any, size: int) -> bool:
+    return isinstance(numbers, np.ndarray) and numbers.shape == (size,) and numbers.dtype.kind == "i"
+
+
+def _require_distinct(topics: list[str]) -> None:
+    if len(set(topics)) < len(topics):
+        repeated = Counter(topics).most_common(1)[0][0]
+        raise InputError(f"Topic {repeated!r} has two rankings. Keep one, or combine them with irkit.fuse.")
 
 
 def read_run(path: Path | str, *, encoding: str = "utf-8") -> Run:
@@ -180,52 +264,6 @@ def name_runs(paths: Iterable[Path | str]) -> dict[str, Path]:
     names = {path: run_name(path) for path in map(Path, paths)}
     uses = Counter(names.values())
     return {name if uses[name] == 1 else str(path): path for path, name in names.items()}
-
-
-def format_run(run: Run, tag: str) -> memoryview:
-    """The lines of a TREC run. A score has the fewest digits that read back as the same float64."""
-    import pyarrow as pa
-
-    if len(run.scores) == 0:
-        return memoryview(b"")
-    _check_columns(run, tag)
-    text = pa.large_string()
-    ranks, rows = run.ranks, np.arange(len(run.scores))
-    # Printing a float is most of the work, and neighbours often tie.
-    differs = np.append(True, run.scores[1:] != run.scores[:-1])
-    # A line is five pieces from five tables. Gathering them in order leaves the file in Arrow's buffer.
-    columns = [
-        (pa.array([f"{topic} Q0 " for topic in run.topics], text), run.owners),
-        (run.docs.to_arrow(), rows),
-        (_rank_pieces(int(ranks.max()).bit_length()), ranks),
-        (pa.array(run.scores[differs]).cast(text), differs.cumsum() - 1),
-        (pa.array([f" {tag}\n"], text), 0),
-    ]
-    pieces = np.empty((len(rows), len(columns)), np.int64)
-    first = 0
-    for column, (table, chosen) in enumerate(columns):
-        np.add(chosen, first, out=pieces[:, column])
-        first += len(table)
-    _, offsets, data = pa.concat_arrays([table for table, _ in columns]).take(pieces.ravel()).buffers()
-    return memoryview(data).cast("B")[: np.frombuffer(offsets, np.int64)[pieces.size]]
-
-
-@functools.cache
-def _rank_pieces(bits: int) -> Any:
-    return Strings.of([f" {rank + 1} " for rank in range(1 << bits)]).to_arrow()
-
-
-def _check_columns(run: Run, tag: str) -> None:
-    """White space inside a name would shift the columns of its lines."""
-    names = [("run name", tag), *(("topic id", topic) for topic in run.topics)]
-    if np.diff(run.docs.offsets).min() == 0 or run.docs.data[: run.docs.offsets[-1]].min() <= ord(" "):
-        names += [("document id", doc) for doc in run.docs.to_list()]
-    for kind, name in names:
-        if not _ONE_COLUMN.fullmatch(name):
-            raise InputError(
-                f"The {kind} {name!r} cannot go into a run file, whose columns are separated by white space. "
-                "Use one that is not empty and has no spaces or control characters."
-            )
 
 
 def write_run(path: Path | str, chunks: Iterable[Run], tag: str) -> None:

@@ -36,7 +36,7 @@ class Engine:
         """`like_indri` breaks ties by indexing order instead of id, and lists every extent of a document."""
         self.index = index
         self.sharded = ShardedMatcher(index)
-        self.tie_ranks = NO_NUMBERS if like_indri else index.id_ranks
+        self.tie_ranks = index.id_ranks[:0] if like_indri else index.id_ranks
         self._one_per_document = not like_indri
         self._store = GainStore(self.sharded)
         self._models = Cache(_REMEMBERED_MODELS)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from irkit.evaluation.markup import padded
+
 
 def one_line(text: str) -> str:
     """Control characters go too: a document must not be able to steer the terminal."""
@@ -10,5 +12,6 @@ def one_line(text: str) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    """Columns flush left, two spaces apart."""
+    columns = max(map(len, rows), default=0)
+    return "\n".join("  ".join(row).rstrip() for row in padded(rows, columns, narrowest=0))

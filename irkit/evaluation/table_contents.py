@@ -26,7 +26,7 @@ class Table(NamedTuple):
 def tables_of(comparison: Comparison, per_topic: bool = False) -> list[Table]:
     return [
         *([_topics_table(comparison)] if per_topic else []),
-        _means_table(comparison),
+        means_table(comparison),
         *([_contrasts_table(comparison)] if comparison.contrasts else []),
     ]
 
@@ -45,7 +45,7 @@ def figure(measure: Measure, value: float) -> str:
     return f"{value:.0f}" if measure.is_count else f"{value:.4f}"
 
 
-def _means_table(comparison: Comparison) -> Table:
+def means_table(comparison: Comparison) -> Table:
     labels, means = list(run_labels(comparison).values()), comparison.means
     measures = [Cell(measure.name) for measure in comparison.measures]
     by_measure = [_mean_cells(comparison, means, measure) for measure in comparison.measures]

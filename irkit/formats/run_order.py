@@ -1,0 +1,27 @@
+"""The order in which trec_eval reads a run: by topic, then by falling score, then by falling id."""
+
+import numpy as np
+
+from irkit.storage.arrays import Floats, Ints
+from irkit.storage.strings import Strings
+
+
+def evaluation_order(owners: Ints, offsets: Ints, docs: Strings, scores: Floats) -> Ints:
+    """Sort in three steps, each only where it is needed, since most runs are in order or nearly so."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    order = np.argsort(owners, kind="stable")
+    owners, ranked = owners[order], scores[order]
+    same_topic = owners[1:] == owners[:-1]
+    for topic in np.unique(owners[1:][same_topic & (ranked[1:] > ranked[:-1])]).tolist():
+        rows = slice(offsets[topic], offsets[topic + 1])
+        by_score = np.argsort(-ranked[rows])
+        order[rows], ranked[rows] = order[rows][by_score], ranked[rows][by_score]
+    ties_previous = np.zeros(len(order) + 1, np.bool_)
+    ties_previous[1:-1] = same_topic & (ranked[1:] == ranked[:-1])
+    tied = np.flatnonzero(ties_previous[:-1] | ties_previous[1:])
+    ties = pa.table({"group": np.cumsum(~ties_previous[tied]), "doc": docs.to_arrow().take(order[tied])})
+    by_id = pc.sort_indices(ties, [("group", "ascending"), ("doc", "descending")]).to_numpy()
+    order[tied] = order[tied][by_id]
+    return order
