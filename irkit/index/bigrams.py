@@ -1,52 +1,162 @@
-"""Cutting unspaced Chinese into chunks that recur, so that the analyzer need not see every sentence.
+"""Taking the bigrams of Chinese, Japanese and Korean text in kernels, since too few recur to remember them.
 
-A run of Han characters has the bigrams of any two parts of it that share a character. The analyzer still
-decides every token: this only chooses where to cut.
+Only plain characters are taken: those that no normalisation changes. Next to a character that might join or
+alter a run, the run's outermost bigram is left to the analyzer, in one chunk with that character.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from irkit.index.interning import Spans
-from irkit.jit import kernel, load_word, signed
+from irkit.jit import kernel, signed
 from irkit.storage.arrays import Bytes, Ints, UInts
+from irkit.storage.strings import Strings
 
-_WIDTH = 3  # bytes in each of these characters
-_COMMA, _LIST_COMMA, _FULL_STOP = (int.from_bytes(mark.encode(), "little") for mark in "，、。")
+LEAST_LEAD_BYTE = 0xE3  # text with only lower bytes has no plain characters
+LEAST_KEY = 0x3000 << 16  # a bigram's key is its two code points, of 16 bits each
+_WIDTH = 3  # bytes in a plain character
+BIGRAM_BYTES = 2 * _WIDTH
+
+_OTHER, _PLAIN, _BORDER = range(3)
+# Hiragana, katakana and its long-vowel mark, two blocks of Han, and Hangul syllables.
+PLAIN = (
+    (0x3041, 0x3096),
+    (0x30A1, 0x30FA),
+    (0x30FC, 0x30FC),
+    (0x3400, 0x4DB5),
+    (0x4E00, 0x9FBF),
+    (0xAC00, 0xD7A3),
+)
+# These always end a run, as ASCII does: general and CJK punctuation, and full-width ASCII.
+BORDERS = ((0x2000, 0x206F), (0x3000, 0x3002), (0x3008, 0x301F), (0xFF01, 0xFF65))
 
 
-def cut_han_runs(spans: Spans, first_chunk: Ints) -> Spans:
-    """`first_chunk` is renumbered to match."""
-    edges = np.empty(len(spans.edges) + 2 * (len(spans.data) // _WIDTH), np.uint32)
-    return Spans(spans.data, edges[: _cut_pieces(spans, first_chunk, edges)])
+def _character_kinds() -> Bytes:
+    kinds = np.full(1 << 16, _OTHER, np.uint8)
+    for kind, ranges in ((_PLAIN, PLAIN), (_BORDER, BORDERS)):
+        for first, last in ranges:
+            kinds[first : last + 1] = kind
+    return kinds
+
+
+_KINDS = _character_kinds()
+
+
+class Runs(NamedTuple):
+    """Run `r` stands in for the empty chunk `chunks[r]`. Its bigrams' keys end at `keys[ends[r]]`."""
+
+    chunks: UInts
+    ends: UInts
+    keys: UInts
+
+
+class _Counts(NamedTuple):
+    """How much has been written."""
+
+    chunks: int
+    runs: int
+    keys: int
+
+
+def cut_runs(spans: Spans, first_chunk: Ints) -> tuple[Spans, Runs]:
+    """Takes the runs of plain characters out of the chunks. `first_chunk` is renumbered to match."""
+    characters = len(spans.data) // _WIDTH
+    edges = np.empty(len(spans.edges) + 2 * characters, np.uint32)
+    runs = Runs(*(np.empty(size, np.uint32) for size in (characters // 2, characters // 2, characters)))
+    counts = _cut_pieces(spans, first_chunk, _KINDS, edges, runs)
+    taken = Runs(runs.chunks[: counts.runs], runs.ends[: counts.runs], runs.keys[: counts.keys])
+    return Spans(spans.data, edges[: 2 * counts.chunks]), taken
+
+
+def bigram_keys(strings: Strings) -> UInts:
+    """The key of each string that is two plain characters, and zero for any other."""
+    keys = np.zeros(strings.size, np.uint32)
+    _read_keys(strings, _KINDS, keys)
+    return keys
 
 
 @kernel
-def _is_han(data: Bytes, at: int, end: int) -> bool:
-    """U+4E00 to U+9FBF, which no normalisation changes."""
-    return at + _WIDTH <= end and 0xE4B8 <= signed(data[at]) << 8 | data[at + 1] < 0xE9BF
+def write_bigram(key: int, out: Bytes, at: int) -> None:
+    """Spells a key in UTF-8."""
+    for place, point in ((at, key >> 16), (at + _WIDTH, key & 0xFFFF)):
+        out[place] = 0xE0 | point >> 12
+        out[place + 1] = 0x80 | point >> 6 & 0x3F
+        out[place + 2] = 0x80 | point & 0x3F
 
 
 @kernel
-def _cut_pieces(spans: Spans, first_chunk: Ints, edges: UInts) -> int:
-    count = chunk = signed(0)
+def _code_point(data: Bytes, at: int, end: int) -> int:
+    """The three-byte character that starts here, or zero if none does."""
+    if at + _WIDTH > end or data[at] >> 4 != 0xE:
+        return 0
+    return (signed(data[at]) & 0xF) << 12 | (signed(data[at + 1]) & 0x3F) << 6 | signed(data[at + 2]) & 0x3F
+
+
+@kernel
+def _read_keys(strings: Strings, kinds: Bytes, keys: UInts) -> None:
+    for number in range(len(keys)):
+        begin, end = strings.offsets[number], strings.offsets[number + 1]
+        first, second = _code_point(strings.data, begin, end), _code_point(strings.data, begin + _WIDTH, end)
+        if end - begin == BIGRAM_BYTES and kinds[first] == _PLAIN and kinds[second] == _PLAIN:
+            keys[number] = first << 16 | second
+
+
+@kernel
+def _cut_pieces(spans: Spans, first_chunk: Ints, kinds: Bytes, edges: UInts, runs: Runs) -> _Counts:
+    chunk = signed(0)
+    counts = _Counts(chunk, chunk, chunk)
     for piece in range(1, len(first_chunk)):
         while chunk < first_chunk[piece]:
             begin, end = signed(spans.edges[2 * chunk]), signed(spans.edges[2 * chunk + 1])
-            count = _cut_chunk(spans.data, begin, end, edges, count)
+            counts = _cut_chunk(spans.data, begin, end, kinds, edges, runs, counts)
             chunk += 1
-        first_chunk[piece] = count // 2
-    return count
+        first_chunk[piece] = counts.chunks
+    return counts
 
 
 @kernel
-def _cut_chunk(data: Bytes, begin: int, end: int, edges: UInts, count: int) -> int:
-    at, after_han = begin, False
-    while at + _WIDTH < end:
-        following, han = at + _WIDTH, _is_han(data, at, end)
-        shared = han and after_han and _is_han(data, following, end)
-        if shared or load_word(data, at) & 0xFFFFFF in (_COMMA, _LIST_COMMA, _FULL_STOP):
-            edges[count], edges[count + 1] = begin, following
-            begin, count = at if shared else following, count + 2
-        at, after_han = following if han else at + 1, han
-    edges[count], edges[count + 1] = begin, end
-    return count + 2
+def _cut_chunk(
+    data: Bytes, begin: int, end: int, kinds: Bytes, edges: UInts, runs: Runs, counts: _Counts
+) -> _Counts:
+    chunks, run_count, keys = counts
+    at, after_border = begin, True
+    while at < end:
+        kind = kinds[_code_point(data, at, end)]
+        if kind != _PLAIN:
+            after_border = kind == _BORDER or data[at] < 0x80
+            at += _WIDTH if kind == _BORDER else 1
+            continue
+        first = at if after_border else at + _WIDTH
+        at, last_key = _read_run(data, first, end, kinds, runs.keys, keys)
+        before_border = at == end or data[at] < 0x80 or kinds[_code_point(data, at, end)] == _BORDER
+        if not before_border:
+            last_key -= 1
+        if last_key > keys:
+            chunks = _add_chunk(edges, chunks, begin, first if after_border else first + _WIDTH)
+            edges[2 * chunks] = edges[2 * chunks + 1] = 0
+            runs.chunks[run_count], runs.ends[run_count] = chunks, last_key
+            chunks, run_count, keys = chunks + 1, run_count + 1, last_key
+            begin = at if before_border else at - BIGRAM_BYTES
+    return _Counts(_add_chunk(edges, chunks, begin, end), run_count, keys)
+
+
+@kernel
+def _read_run(data: Bytes, at: int, end: int, kinds: Bytes, keys: UInts, count: int) -> tuple[int, int]:
+    """Appends the bigrams of the plain characters from `at` on. Returns where they and the keys end."""
+    previous, point = 0, _code_point(data, at, end)
+    while kinds[point] == _PLAIN:
+        if previous:
+            keys[count] = previous << 16 | point
+            count += 1
+        at += _WIDTH
+        previous, point = point, _code_point(data, at, end)
+    return at, count
+
+
+@kernel
+def _add_chunk(edges: UInts, count: int, begin: int, end: int) -> int:
+    if begin == end:
+        return count
+    edges[2 * count], edges[2 * count + 1] = begin, end
+    return count + 1

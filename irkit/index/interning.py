@@ -9,8 +9,8 @@ from irkit.storage.arrays import Array, Bytes, Ints, UInts
 from irkit.storage.strings import Strings
 
 PADDING = 16  # bytes that may be read past the end of a string
-_LOOKAHEAD = 12  # strings whose slots are fetched before their turn
-_MIX = -0x61C8864680B583EB
+LOOKAHEAD = 12  # strings whose slots are fetched before their turn
+MIX = -0x61C8864680B583EB
 
 
 class Spans(NamedTuple):
@@ -85,7 +85,7 @@ def _word(data: Bytes, begin: int, length: int) -> int:
 def _tail_hash(data: Bytes, begin: int, length: int) -> int:
     mixed = 0
     for offset in range(16, length, 8):
-        mixed = (mixed ^ (mixed >> 29) ^ _word(data, begin + offset, length - offset)) * _MIX
+        mixed = (mixed ^ (mixed >> 29) ^ _word(data, begin + offset, length - offset)) * MIX
     return mixed
 
 
@@ -114,9 +114,9 @@ def _hash_all(spans: Spans, mask: int, out: UInts) -> None:
     for index in range(len(out)):
         begin = signed(spans.edges[2 * index])
         length = signed(spans.edges[2 * index + 1]) - begin
-        mixed = _word(spans.data, begin, length) ^ (_word(spans.data, begin + 8, length - 8) * _MIX)
+        mixed = _word(spans.data, begin, length) ^ (_word(spans.data, begin + 8, length - 8) * MIX)
         mixed ^= _tail_hash(spans.data, begin, length) if length > 16 else 0
-        out[index] = ((mixed ^ (mixed >> 32)) * _MIX >> 32) & mask
+        out[index] = ((mixed ^ (mixed >> 32)) * MIX >> 32) & mask
 
 
 @kernel
@@ -125,7 +125,7 @@ def _intern(table: _Table, size: int, spans: Spans, numbers: UInts) -> tuple[int
     slots, data, mask = table.slots, spans.data, len(table.slots) - 1
     _hash_all(spans, mask, numbers)
     for index in range(len(numbers)):
-        prefetch(slots[numbers[min(index + _LOOKAHEAD, len(numbers) - 1)]], 2)
+        prefetch(slots[numbers[min(index + LOOKAHEAD, len(numbers) - 1)]], 2)
         begin, end = signed(spans.edges[2 * index]), signed(spans.edges[2 * index + 1])
         length = end - begin
         first, second = _word(data, begin, length), _word(data, begin + 8, length - 8)

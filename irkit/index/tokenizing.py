@@ -1,12 +1,14 @@
 """Text to term numbers. Kernels cut the text into chunks; the analyzer sees each distinct chunk once."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from irkit.analysis.analyzer import Analyzer
-from irkit.index.bigrams import cut_han_runs
+from irkit.index.bigrams import LEAST_LEAD_BYTE, Runs, bigram_keys, cut_runs
 from irkit.index.interning import PADDING, Interner, Spans
+from irkit.index.vocabulary import Vocabulary
 from irkit.jit import kernel, signed, unsigned
 from irkit.storage.arrays import Bytes, Ints, UInts
 from irkit.storage.strings import Strings
@@ -26,14 +28,19 @@ class _Memo(NamedTuple):
     offsets: UInts
     terms: UInts
 
+    def extended(self, ends: Ints | UInts, terms: UInts) -> "_Memo":
+        """With more chunks, whose terms end at these places in `terms`."""
+        offsets = np.concatenate([self.offsets, (len(self.terms) + ends).astype(np.uint32)])
+        return _Memo(offsets, np.concatenate([self.terms, terms]))
+
 
 class Tokenizer:
     """For one thread at a time. Term numbers hold for as long as it lives."""
 
     def __init__(self, analyzer: Analyzer, memory: int) -> None:
         self.analyzer = analyzer
-        self.terms = Interner()
-        self.terms.number_strings(Strings.of([""]))
+        self.terms = Vocabulary()
+        self._number([""])
         self._memory = memory
         self._folding = np.array(list(analyzer.chunk_bytes), np.uint8)
         self._memo: _Memo
@@ -45,13 +52,17 @@ class Tokenizer:
         if self.analyzer.clean:
             pieces = Strings.of(list(map(self.analyzer.clean, pieces.to_list())))
         spans, first_chunk = self._cut(pieces)
+        runs = None
+        if self.analyzer.settings.tokenizer == "words" and pieces.data.max(initial=0) >= LEAST_LEAD_BYTE:
+            spans, runs = cut_runs(spans, first_chunk)
         known = self._chunks.size
         chunks = self._chunks.number(spans)
         if self._chunks.size > known:
             self._remember(self._chunks.strings(known).to_list())
-        terms = np.empty(_count_tokens(self._memo, chunks), np.uint32)
+        memo = self._with_runs(runs, chunks) if runs else self._memo
+        terms = np.empty(_count_tokens(memo, chunks), np.uint32)
         tokens = Tokens(terms, np.zeros_like(first_chunk), np.zeros_like(first_chunk))
-        _look_up(self._memo, chunks, first_chunk, tokens)
+        _look_up(memo, chunks, first_chunk, tokens)
         return tokens
 
     def _cut(self, pieces: Strings) -> tuple[Spans, Ints]:
@@ -62,18 +73,35 @@ class Tokenizer:
         )
         first_chunk = np.zeros(pieces.size + 1, np.int64)
         _cut(text, np.array(pieces.offsets), self._folding, spans, first_chunk)
-        spans = Spans(spans.data, spans.edges[: 2 * first_chunk[-1]])
-        if self.analyzer.settings.tokenizer == "words" and text.max(initial=0) > 0xE3:
-            spans = cut_han_runs(spans, first_chunk)
-        return spans, first_chunk
+        return Spans(spans.data, spans.edges[: 2 * first_chunk[-1]]), first_chunk
 
     def _remember(self, chunks: list[str]) -> None:
         tokens, counts = self.analyzer.analyze_chunks(chunks)
-        offsets, terms = self._memo
-        self._memo = _Memo(
-            np.concatenate([offsets, (len(terms) + np.cumsum(counts)).astype(np.uint32)]),
-            np.concatenate([terms, self.terms.number_strings(Strings.of(tokens))]),
-        )
+        self._memo = self._memo.extended(np.cumsum(counts), self._number(tokens))
+
+    def _number(self, terms: list[str]) -> UInts:
+        numbers = self.terms.keys_of(Strings.of(terms))
+        self.terms.number(numbers)
+        return numbers
+
+    def _with_runs(self, runs: Runs, chunks: UInts) -> _Memo:
+        """A memo for one batch, in which each run is a chunk of its own. `chunks` is changed to match."""
+        listed, replacements = self._listed_bigrams
+        places = np.flatnonzero(np.isin(runs.keys, listed)) if len(listed) else []
+        runs.keys[places] = replacements[np.searchsorted(listed, runs.keys[places])]
+        self.terms.number(runs.keys)
+        chunks[runs.chunks] = self._chunks.size + np.arange(len(runs.chunks))
+        return self._memo.extended(runs.ends, runs.keys)
+
+    @cached_property
+    def _listed_bigrams(self) -> tuple[UInts, UInts]:
+        """The sorted keys of the bigrams that are stop words or have synonyms, and the keys of their terms."""
+        settings = self.analyzer.settings
+        listed = [*settings.stopwords, *(word for word, _ in settings.synonyms)]
+        words = sorted({self.analyzer.fold(word) for text in listed for word in self.analyzer.words(text)})
+        keys = bigram_keys(Strings.of(words))
+        terms = [self.analyzer.term(word) for word, key in zip(words, keys, strict=True) if key]
+        return keys[keys > 0], self.terms.keys_of(Strings.of(terms))
 
     def _forget_chunks(self) -> None:
         self._chunks = Interner()

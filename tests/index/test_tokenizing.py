@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from irkit.analysis.analyzer import Analyzer
 from irkit.analysis.settings import resolve_analyzer
+from irkit.index.bigrams import BORDERS, PLAIN
 from irkit.index.tokenizing import Tokenizer
 from irkit.storage.strings import Strings
 
-HAN, OTHERS = "一中文分词龿", "，。、！あ한㐀\uf900😀é\u0301\xadaZ1.'- "
+HAN, OTHERS = "一中文分词龿かー하㐀", "，。！“＝Ａ々™ｶﾞ\u3099\u11a8\uf900𠀀😀é\u0301\u0338\xadaZ1.'- "
 texts = st.lists(st.text(HAN, max_size=5) | st.text(OTHERS, max_size=2), max_size=8).map("".join)
 
 
@@ -20,12 +22,28 @@ texts = st.lists(st.text(HAN, max_size=5) | st.text(OTHERS, max_size=2), max_siz
 )
 @example(batches=[["中文分词，中。、文中a中文分\u0301词"]], memory=0)
 def test_chunks_give_the_analyzers_tokens(name, batches, memory):
-    analyzer = Analyzer(resolve_analyzer(name))
+    check(Analyzer(resolve_analyzer(name)), batches, memory)
+
+
+def check(analyzer, batches, memory=10**9):
     tokenizer = Tokenizer(analyzer, memory)
     for pieces in batches:
         tokens = tokenizer.tokenize(Strings.of(pieces))
         terms = tokenizer.terms.strings().to_list()
+        assert len(set(terms)) == len(terms)
         found = [
             [terms[number] for number in own] for own in np.split(tokens.terms, tokens.first_token[1:-1])
         ]
         assert found == list(map(analyzer.tokens, pieces))
+
+
+@given(pieces=st.lists(texts, min_size=1, max_size=4))
+@example(pieces=["一中文分词龿一一", "中文"])
+def test_bigrams_can_be_stop_words_and_have_synonyms(pieces):
+    listed = {"stopwords": ("中文", "か\u3099一"), "synonyms": (("分词", "龿一"), ("一一", "ones"))}
+    check(Analyzer(structs.replace(resolve_analyzer("english"), **listed)), [pieces])
+
+
+def test_every_character_that_kernels_decide_on_is_treated_as_the_analyzer_treats_it():
+    characters = [chr(point) for first, last in PLAIN + BORDERS for point in range(first, last + 1)]
+    check(Analyzer(resolve_analyzer("english")), [["".join(f"中文{c}分词" for c in characters), *characters]])
