@@ -87,15 +87,16 @@ class Tokenizer:
     def _with_runs(self, runs: Runs, chunks: UInts) -> _Memo:
         """A memo for one batch, in which each run is a chunk of its own. `chunks` is changed to match."""
         listed, replacements = self._listed_bigrams
-        places = np.flatnonzero(np.isin(runs.keys, listed)) if len(listed) else []
-        runs.keys[places] = replacements[np.searchsorted(listed, runs.keys[places])]
+        if len(listed):
+            places = np.flatnonzero(np.isin(runs.keys, listed))
+            runs.keys[places] = replacements[np.searchsorted(listed, runs.keys[places])]
         self.terms.number(runs.keys)
         chunks[runs.chunks] = self._chunks.size + np.arange(len(runs.chunks))
         return self._memo.extended(runs.ends, runs.keys)
 
     @cached_property
     def _listed_bigrams(self) -> tuple[UInts, UInts]:
-        """The sorted keys of the bigrams that are stop words or have synonyms, and the keys of their terms."""
+        """The sorted keys of bigrams that are stop words or have synonyms, and the keys of their terms."""
         settings = self.analyzer.settings
         listed = [*settings.stopwords, *(word for word, _ in settings.synonyms)]
         words = sorted({self.analyzer.fold(word) for text in listed for word in self.analyzer.words(text)})
