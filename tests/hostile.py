@@ -40,6 +40,7 @@ CONTAINERS = [
     *(np.array([0.0, 1.0, np.nan]), np.array([0, None]), np.broadcast_to(np.int64(1), 3)),
     *(Strings(_BYTES, np.array(offsets)) for offsets in ([0, 1, 2, 3], [0, 2**40], [0, -9, 3], [5, 1], [])),
     Strings(_BYTES.astype(float), np.array([0, 3])),
+    Strings(_BYTES, np.ma.array([0, 2**40, 3], mask=[False, True, False])),
     Strings(None, None),
 ]
 

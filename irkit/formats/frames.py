@@ -165,13 +165,14 @@ def id_texts(column: Any, subject: str, kind: str) -> list[str]:
     """A column of ids as text. Whole numbers lose the `.0` that pandas gives them after a merge."""
     ids = _listed(column)
     for row, value in enumerate(ids):
-        if isinstance(value, Integral) or _is_whole_float(value):
-            ids[row] = str(int(value))
-        elif not (isinstance(value, str) and value):
+        if isinstance(value, str) and value:
+            continue
+        if not (isinstance(value, int | Integral) or _is_whole_float(value)):
             raise InputError(
                 f"Row {row} of the {subject} has the {kind} id {value!r:.80}. An id is text or a whole "
                 "number. If pandas read the ids from a file, give it dtype=str and keep_default_na=False."
             )
+        ids[row] = str(int(value))
     return ids
 
 
@@ -188,7 +189,20 @@ def _series_topics(series: Any) -> tuple[list[str], list[Any]]:
     if any(names.topic in series.index for names in _NAMINGS.values()):
         topics, queries = columns_of([series.to_dict()], "topics", ["topic", "query"])
         return id_texts(topics, "topics", "topic"), queries
+    if _has_row_numbers(series):
+        raise InputError(
+            "The index of this Series holds row numbers, not topic ids. Give the DataFrame with its columns "
+            "qid and query, or name the index: series.rename_axis('qid')."
+        )
     return id_texts(series.index, "topics", "topic"), series.tolist()
+
+
+def _has_row_numbers(series: Any) -> bool:
+    """Whether it has pandas' default index, or what is left of one in a column of some rows of a frame."""
+    if series.index.name is not None or series.index.dtype.kind != "i":
+        return False
+    is_column = any(series.name == names.query for names in _NAMINGS.values())
+    return is_column or series.index.tolist() == list(range(len(series)))
 
 
 def _listed(column: Any) -> list[Any]:

@@ -38,7 +38,10 @@ _HEADERLESS = {
 
 
 class Cells(NamedTuple):
-    """Some rows of a file. The columns are Arrow strings; `tag`, and `rank` or `score`, may be absent."""
+    """Some rows of a file. The columns are Arrow strings; `rank` or `score` may be absent.
+
+    If there is a `tag`, only its first cell counts.
+    """
 
     columns: dict[str, Any]
     lines: Ints | None  # JSON has none
@@ -86,7 +89,7 @@ def _spaced_cells(path: Path, encoding: str, header: list[str], header_line: int
         for row in np.flatnonzero(filled & (block.widths != len(header))).tolist():
             _check_width(block.line(row), header, f"{path}, line {first_line + row}")
         rows = np.flatnonzero(filled)
-        columns = {key: block.column(rows, at) for key, at in wanted.items()}
+        columns = {key: block.column(rows[:1] if key == "tag" else rows, at) for key, at in wanted.items()}
         yield Cells(columns, first_line + rows, unlabelled=not header_line and len(header) < 5)
         first_line += len(filled) - 1
 

@@ -83,17 +83,13 @@ def mapping_rows(rankings: Mapping[Any, Mapping[Any, float]]) -> Rows:
 
 
 def check_rows(rows: Rows) -> Rows:
-    """Refuse rows from memory that have no place in a ranking: a NaN score, or a document's second."""
-
-    def subject(row: int) -> str:
-        return f"Document {rows.docs.get(row)!r} of topic {rows.topics[rows.owners[row]]!r}"
-
-    for row in np.flatnonzero(np.isnan(rows.scores))[:1].tolist():
-        raise InputError(f"{subject(row)} has the score NaN.")
+    """Refuse rows from memory that rank a document twice for one topic."""
     if repeat := first_repeat(rows.owners, rows.docs):
+        first, second = repeat
         raise InputError(
-            f"{subject(repeat[0])} is ranked twice, in rows {repeat[0]} and {repeat[1]}. Keep one result for "
-            "each document (for passages, the best)."
+            f"Document {rows.docs.get(first)!r} of topic {rows.topics[rows.owners[first]]!r} is ranked "
+            f"twice, in rows {first} and {second}. Keep one result for each document (for passages, the "
+            "best)."
         )
     return rows
 

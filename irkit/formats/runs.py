@@ -186,6 +186,10 @@ class Run:
             raise InputError(_MISFIT)
         _require_distinct(topics)
         scores = scores.astype(np.float64, copy=False)
+        for row in np.flatnonzero(np.isnan(scores))[:1]:
+            raise InputError(
+                f"Document {docs.get(row)!r} of topic {topics[owners[row]]!r} has the score NaN."
+            )
         offsets = offsets_of(np.bincount(owners, minlength=len(topics)))
         order = evaluation_order(owners, offsets, docs, scores)
         if (np.diff(order) != 1).any():

@@ -82,7 +82,7 @@ class NumberedTexts(Sequence[str]):
         return self._size
 
     def __getitem__(self, numbers: Any) -> Any:
-        """The text of one number, or a list for a slice or an array of numbers.
+        """The text of one number, or a list for a slice, an array of numbers or a boolean mask.
 
         A negative number is an error, since -1 is what a look-up returns for an unknown text.
         """
@@ -90,7 +90,14 @@ class NumberedTexts(Sequence[str]):
             return self._texts_of(range(self._size)[numbers]).to_list()
         if np.isscalar(numbers):
             return self._texts_of([checked_number(numbers, self._size, self._kind)]).get(0)
+        if isinstance(numbers, np.ndarray) and numbers.dtype == np.bool_ and numbers.shape == (self._size,):
+            numbers = np.flatnonzero(numbers)
         return self._texts_of(numbers).to_list()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, list | NumberedTexts):
+            return NotImplemented
+        return len(self) == len(other) and list(self) == list(other)
 
     def __iter__(self) -> Iterator[str]:
         for first in range(0, self._size, _DECODED_TOGETHER):

@@ -24,6 +24,7 @@ class Strings(NamedTuple):
         data, offsets = self
         if not (is_vector(data, np.uint8) and is_vector(offsets, np.int64) and len(offsets)):
             return False
+        offsets = np.asarray(offsets)  # a mask would hide numbers from the comparisons
         return bool(offsets[0] == 0 and offsets[-1] <= len(data) and (offsets[:-1] <= offsets[1:]).all())
 
     def get(self, number: int) -> str:

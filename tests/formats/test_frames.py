@@ -53,6 +53,8 @@ def test_a_row_of_a_topics_frame_is_one_topic():
         (pd.DataFrame({"qid": [1.1], "query": ["a"]}), "topic id 1.1"),
         (pd.DataFrame([[1, 2, "a"]], columns=["qid", "qid", "query"]), "several columns called qid"),
         (["cats", "dogs"], "Row 0 of the topics is 'cats'"),
+        (pd.Series(["cats", "dogs"]), "row numbers, not topic ids"),
+        (topics_frame(TOPICS)["query"][1:], "row numbers, not topic ids"),
         ("cats", "Give topics as"),
     ],
 )

@@ -155,6 +155,7 @@ def test_arrays_are_read_only_or_copies(index):
 def test_texts_by_number(index):
     ids = index.document_ids
     assert (ids[np.uint8(2)], ids[::-1], ids[[1, 1]], ids[7:]) == ("é", ["é", "1", "a"], ["1", "1"], [])
+    assert ids == ["a", "1", "é"] != index.vocabulary and index.vocabulary[index.df > 1] == ["fast"]
     assert "1" in ids and 1 not in ids and "b" not in ids
     with pytest.raises(IndexError, match="from 0 to 2, not to -1"):
         ids[-1]
