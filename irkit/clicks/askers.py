@@ -24,14 +24,14 @@ class Askers(Struct):
     sessions: Array = field(default_factory=lambda: np.empty(0, np.uint32))
     days: Array = field(default_factory=lambda: np.empty(0, np.int32))
 
-    def record(self, pages: Pages) -> None:
-        """A page with no session is told from the others by its time."""
-        texts, numbers = compacted(pages.query_texts, pages.queries)
+    def record(self, pages: Pages, chosen: Array | slice = slice(None)) -> None:
+        """Count the chosen pages. One with no session is told from the others by its time."""
+        texts, numbers = compacted(pages.query_texts, pages.queries[chosen])
         asked = _hashes(texts)[numbers]
-        tokens = np.where(pages.sessions == NO_SESSION, pages.times.view(np.uint64), pages.sessions)
+        tokens = np.where(pages.sessions == NO_SESSION, pages.times.view(np.uint64), pages.sessions)[chosen]
         queries = np.concatenate([self.queries, asked])
         sessions = np.concatenate([self.sessions, mix(mix(tokens) + asked).astype(np.uint32)])
-        days = np.concatenate([self.days, pages.days.astype(np.int32)])
+        days = np.concatenate([self.days, pages.days[chosen].astype(np.int32)])
         latest = np.argsort(-days, kind="stable")
         _, firsts = np.unique((queries + sessions)[latest], return_index=True)
         rows = latest[np.sort(firsts)]

@@ -96,6 +96,9 @@ class ClickHistory(Struct):
     day: int = 0
     totals: Floats = field(default_factory=lambda: np.zeros((2, 0)))
 
+    def forget(self, docs: Flags) -> None:
+        self.totals[:, docs[: self.totals.shape[1]]] = 0
+
     def bursts(self, day: int, docs: Array, ranks: Array, clicked: Array, factor: float) -> Flags:
         """Flag the documents whose clicks today are far beyond their own record, and add today to it.
 

@@ -22,6 +22,7 @@ class Unwanted:
     doc_ids: Collection[str] = ()
     on_days: Sequence[int] = ()
     before: int | None = None
+    expired: int | None = None  # as `before`, but totals that hold no query or document may stay
 
     def queries(self, texts: Sequence[str]) -> Flags:
         keys = {wording_key(text, self.analyzer) for text in self.query_texts}
@@ -33,6 +34,10 @@ class Unwanted:
         return named | flags_of(ids, has_address if self.personal else None)
 
     def days(self, days: Array | Sequence[int]) -> Flags:
+        return self.named_days(days) | (np.asarray(days) < (self.expired or 0))
+
+    def named_days(self, days: Array | Sequence[int]) -> Flags:
+        """The days that go for another reason than their age."""
         return np.isin(days, self.on_days) | (np.asarray(days) < (self.before or 0))
 
 

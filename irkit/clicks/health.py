@@ -1,10 +1,12 @@
 """How the site is doing, from the log alone."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
 
+from irkit.clicks.forgetting import Unwanted
 from irkit.clicks.observations import Clicks
 from irkit.formats.clicks.page import format_day
 from irkit.formats.clicks.pages import Pages
@@ -46,6 +48,13 @@ class Health(Struct):
         lengths = np.bincount(np.diff(pages.offsets).clip(max=RANKS), minlength=RANKS + 1)
         shown, clicked = pages.size - lengths.cumsum(), np.bincount(pages.click_ranks, minlength=RANKS)
         self.by_rank = self.by_rank + np.array([shown[:RANKS], clicked[:RANKS]])
+
+    def forget(self, unwanted: Unwanted) -> None:
+        days = list(self.days)
+        for day in compress(days, unwanted.named_days(days)):
+            del self.days[day]
+        if not self.days:
+            self.by_rank = np.zeros_like(self.by_rank)
 
     def weeks(self) -> list[Period]:
         """Whole 7-day windows back from the last day, oldest first, so weekdays and weekends cancel."""

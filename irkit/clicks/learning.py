@@ -1,14 +1,18 @@
 """From result pages to weights: filter the noise, then hand each day to the learner."""
 
 from collections import Counter
+from dataclasses import replace
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
 from msgspec import Struct, field
 
+from irkit.clicks.askers import Askers
 from irkit.clicks.debiased.learner import Debiased
 from irkit.clicks.debiased.weights import QueryWeights
 from irkit.clicks.filters import ClickHistory, robot_pages, with_reformulations
+from irkit.clicks.forgetting import Unwanted
 from irkit.clicks.health import Health
 from irkit.clicks.names import Names, compacted
 from irkit.clicks.observations import Clicks, Observations, click_contexts
@@ -32,6 +36,7 @@ LATE = "late pages (before the last day learnt)"
 SHORT = "clicks dropped: dwell too short"
 BURST = "clicks dropped: burst on one document"
 UNKNOWN = "documents not in the index"
+_EARLY_SHARE = 0.05  # of pages, which a slow clock may have dated too early
 
 
 class Knowledge(Struct):
@@ -42,6 +47,18 @@ class Knowledge(Struct):
     health: Health = field(default_factory=Health)
     history: ClickHistory = field(default_factory=ClickHistory)
     seeds: Seeds = field(default_factory=Seeds)
+    askers: Askers = field(default_factory=Askers)
+    expired: int = 0  # there is no evidence from before this day
+    merged_day: int | None = None  # format 1 kept all evidence up to this day as one sum
+
+    def __post_init__(self) -> None:
+        if self.merged_day is None:
+            self.merged_day = self.health.today or 0
+
+    @property
+    def first_day(self) -> int | None:
+        """The oldest day that there may be evidence from."""
+        return min((day for day in self.health.days if day >= self.expired), default=None)
 
     @property
     def learner_name(self) -> LearnerName:
@@ -54,13 +71,17 @@ class Knowledge(Struct):
         ids, docs = compacted(pages.doc_ids, pages.docs)
         queries = self.names.number_queries(texts, index.analyzer).astype(np.int32)[queries]
         docs = self.names.number_docs(ids).astype(np.int32)[docs]
+        as_logged = pages
         pages = pages._replace(
             queries=queries, docs=docs, query_texts=self.names.texts, doc_ids=self.names.docs
         )
         pages = with_reformulations(pages, queries)
         fast, implausible = robot_pages(pages, queries, settings.filters)
         human = np.flatnonzero(~fast & ~implausible)
+        self.askers.record(as_logged, human)
         days = pages.days[human]
+        if self.seeds.first_day is None and len(days):
+            self.seeds.first_day = max(self.health.today or 0, int(np.quantile(days, _EARLY_SHARE)))
         counts = Counter({LEARNT: len(human), FAST: int(fast.sum()), IMPLAUSIBLE: int(implausible.sum())})
         counts[LATE] = int((days < (self.health.today or 0)).sum())
         counts[UNKNOWN] = int((index.find_documents(ids) < 0).sum())
@@ -69,13 +90,38 @@ class Knowledge(Struct):
         for day, chosen in zip(distinct.tolist(), np.split(human[order], starts[1:]), strict=False):
             seen = self._filtered(day, pages.take(chosen), settings, counts)
             self.learner.observe(seen, self.names, index, settings)
-            if self.seeds.first_day is None:
-                self.seeds.first_day = self.health.today
         return counts
 
     def publish(self, index: Index, settings: FeedbackSettings) -> Weights:
         self.names.reanalyze(index.analyzer)
         return self.learner.publish(self.seeds.on(self.health.today), self.names, index, settings)
+
+    def forget(self, unwanted: Unwanted) -> bool:
+        """Take evidence out, and say whether there was any. Its text stays until `publish` has run."""
+        of_learner = unwanted
+        if self.is_merged(unwanted):
+            of_learner = replace(unwanted, before=max(unwanted.before or 0, (self.merged_day or 0) + 1))
+        seeds, docs = self.seeds.given, unwanted.docs(self.names.docs)
+        named = unwanted.queries([seed.query for seed in seeds]) | unwanted.docs([seed.doc for seed in seeds])
+        self.seeds.given = list(compress(seeds, ~named))
+        found = [
+            named.any(),
+            docs.any(),
+            unwanted.named_days(list(self.health.days)).any(),
+            self.askers.forget(unwanted),
+            self.learner.forget(of_learner, self.names),
+        ]
+        self.health.forget(unwanted)
+        self.history.forget(docs)
+        for doc in np.flatnonzero(unwanted.docs(self.names.docs)):
+            self.names.docs[doc] = ""
+        self.expired = max(self.expired, unwanted.expired or 0)
+        return any(found)
+
+    def is_merged(self, unwanted: Unwanted) -> bool:
+        """Whether a day to forget lies in the sum from format 1, which can only go whole."""
+        days = [day for day in self.health.days if day <= (self.merged_day or 0)]
+        return bool(unwanted.named_days(days).any())
 
     def _filtered(
         self, day: int, pages: Pages, settings: FeedbackSettings, counts: Counter[str]

@@ -19,7 +19,7 @@ _SPOKEN = dict(
 _SPOKEN_DIGIT = re.compile("|".join(rf"\b{word}\b" if word.isascii() else word for word in _SPOKEN))
 _ESCAPES = {"%40": "@", "%2b": "+", "%20": " ", "&#64;": "@", "。": ".", "ー": "-", "−": "-"}
 
-_PROVIDERS = "g(?:oogle)?mail|hotmail|outlook|yahoo|icloud|aol|proton(?:mail)?|gmx|yandex|qq|163|126|foxmail"
+_PROVIDERS = "(?:g|google|hot|proton|fox)mail|outlook|yahoo|icloud|aol|proton|gmx|yandex|qq|163|126"
 _DOT = r"(?:\.| \. | dot | ?[(\[{]dot[)\]}] ?|点)"
 _ADDRESS = re.compile(
     rf"[\w\"](?: ?@ ?| ?[(\[{{]at[)\]}}] ?|艾特)(?![1-4]x\.)(?:[\w-]{{1,63}}{_DOT}){{1,8}}[^\W\d_]{{2}}"
@@ -31,7 +31,7 @@ _ADDRESS = re.compile(
 _NUMBER = re.compile(r"\+? ?\(?[0-9]+(?:[ ()./_·-]{1,3}[0-9]+)*")
 _GROUP = re.compile(r"[0-9]+")
 _CUE = re.compile(
-    r"(?:\b(?:tel|tele(?:phone|fon|fono)|phone|call|mobile|cell|fax|whatsapp|sms)(?: ?(?:number|no|me|at|is))*"
+    r"(?:\b(?:tel|telefono?|(?:tele)?phone|call|mobile|cell|fax|whatsapp|sms)(?: ?(?:number|no|me|at|is))*"
     r"|电话|電話|手机|手機|号码|微信)[号是为 :.#]*$"
 )
 _DATE = re.compile(r"(?:19|20)\d\d([-./])\d\d?\1\d\d?\b|\b\d\d?([-./])\d\d?\2(?:19|20)\d\d\b")

@@ -22,6 +22,9 @@ class FilterSettings(Section, frozen=True, kw_only=True):
     burst: Annotated[
         float, Meta(gt=1, le=1e9, description="Times the clicks that a document's history explains.")
     ] = 5.0
+    broken_tracking: Annotated[
+        float, Meta(ge=0, lt=1, description="A day with less than this share of the usual clicks is dropped.")
+    ] = 0.25
 
 
 class DebiasedSettings(Section, frozen=True, kw_only=True):
@@ -39,6 +42,7 @@ class SirchmunkSettings(Section, frozen=True, kw_only=True):
     )
     max_gain: Annotated[float, Meta(gt=0, le=1e9, description="The cap on one document's total gain.")] = 10.0
     damp_winners: Annotated[bool, Meta(description="Smaller steps up for documents near the cap.")] = False
+    window: Annotated[int, Meta(ge=1, le=365, description="Days of clicks behind each update.")] = 7
     labels: Annotated[bool, Meta(description="Also move the terms that tell good results from bad.")] = True
 
 
@@ -50,11 +54,20 @@ class FeedbackSettings(Section, frozen=True, kw_only=True):
         LearnerName | None, Meta(description="Default: the store's own, or debiased for a new store.")
     ] = None
     system: Annotated[
-        str | None, Meta(description="Ranks the regression set. Default: the first to use the store.")
+        str | None, Meta(description="Ranks for the check. Default: the first to use the store.")
     ] = None
     regression: Annotated[
         str | None, Meta(description="A topics file: learning must not sink these queries' leading results.")
     ] = None
+    check: Annotated[bool, Meta(description="Hold back a version that held-out pages show to be worse.")] = (
+        True
+    )
+    keep_days: Annotated[
+        int, Meta(ge=2, le=100_000, description="No evidence stays in the store for more days of the log.")
+    ] = 120
+    keep_personal: Annotated[
+        bool, Meta(description="Also learn queries with e-mail addresses, phone or card numbers.")
+    ] = False
     filters: FilterSettings = FilterSettings()
     debiased: DebiasedSettings = DebiasedSettings()
     sirchmunk: SirchmunkSettings = SirchmunkSettings()

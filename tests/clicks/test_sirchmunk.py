@@ -8,7 +8,7 @@ from pytest import approx
 
 from irkit.clicks.operation import seed
 from irkit.clicks.settings import FeedbackSettings, SirchmunkSettings
-from irkit.clicks.sirchmunk.learner import Pairs
+from irkit.clicks.sirchmunk.pairs import Pairs
 from irkit.clicks.store import WeightStore
 from irkit.errors import ConfigError
 from tests.clicks.site import browsed_pages, counted_pages, live_weights, make_index, page, searcher, top

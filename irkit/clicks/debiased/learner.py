@@ -6,6 +6,7 @@ from msgspec import Struct, field
 from irkit.clicks.debiased.behaviour import Behaviour, Cells, fit_behaviour, slots_of
 from irkit.clicks.debiased.information import is_informative
 from irkit.clicks.debiased.weights import QueryWeights
+from irkit.clicks.forgetting import Unwanted
 from irkit.clicks.names import Names, compacted
 from irkit.clicks.observations import Observations, summed
 from irkit.clicks.seeds import Seed
@@ -72,6 +73,13 @@ class Debiased(Struct, tag="debiased"):
         if seeds:
             pairs, columns = _with_seeds(pairs, columns, seeds, names, index)
         return _weights(pairs, columns, names)
+
+    def forget(self, unwanted: Unwanted, names: Names) -> bool:
+        """The counts are sums over all days, and stand as evidence of the last."""
+        gone = unwanted.queries(names.texts)[self.keys >> _QUERY_SHIFT]
+        gone |= unwanted.docs(names.docs)[self.keys >> _DOC_SHIFT & _DOC_MASK] | unwanted.days([self.day])
+        self.keys, self.counts = self.keys[~gone], self.counts[:, ~gone]
+        return bool(gone.any())
 
     def _merge(self, half_life: float) -> None:
         today = max([self.day, *(day for day, _, _ in self.pending)])

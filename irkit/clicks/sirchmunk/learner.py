@@ -3,66 +3,30 @@
 import numpy as np
 from msgspec import Struct, field
 
+from irkit.clicks.forgetting import Unwanted, flags_of, wording_key
 from irkit.clicks.names import Names, compacted, numbered, positions
 from irkit.clicks.observations import Observations, summed
+from irkit.clicks.personal import is_personal
 from irkit.clicks.seeds import HIGHEST, LOWEST, Seed
 from irkit.clicks.settings import FeedbackSettings, SirchmunkSettings
 from irkit.clicks.sirchmunk.labels import Contents, separating_terms
+from irkit.clicks.sirchmunk.pairs import Pairs
 from irkit.clicks.sirchmunk.weights import TermWeights
-from irkit.clicks.sirchmunk.window import WINDOW_DAYS, Day, Signals, Window, pair_keys, split_keys
+from irkit.clicks.sirchmunk.window import Day, Signals, Window, pair_keys, split_keys
 from irkit.index.reader import Index
-from irkit.storage.arrays import Array, Flags, Floats, Ints
+from irkit.storage.arrays import Flags, Ints
 
 WEEKLY_RATIO = 0.1
 _CONFIDENT = 100  # impressions
-_KEPT_DAILY = 0.9  # of a weight's distance from 1, while it decays
-
-
-class Pairs(Struct):
-    keys: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    weights: Floats = field(default_factory=lambda: np.empty(0))
-    smoothed: Floats = field(default_factory=lambda: np.empty(0))
-    bounded: Flags = field(default_factory=lambda: np.empty(0, np.bool_))  # at a bound when last it moved
-
-    def updated(self, keys: Ints, deltas: Floats, settings: SirchmunkSettings) -> "Pairs":
-        """After one day on which these pairs had evidence."""
-        pairs = self.including(keys)
-        rows = pairs.keys.searchsorted(keys)
-        docs = split_keys(pairs.keys)[1]
-        if settings.damp_winners:
-            room = 1 - pairs.total_gains(docs)[rows] / settings.max_gain
-            deltas = np.where(deltas > 0, deltas * room.clip(0), deltas)
-        moved = pairs.weights[rows]
-        pairs.decay(1)
-        pairs.smoothed[rows] = settings.smoothing * deltas + (1 - settings.smoothing) * pairs.smoothed[rows]
-        pairs.weights[rows] = (moved * (1 + pairs.smoothed[rows])).clip(LOWEST, HIGHEST)
-        pairs.bounded[rows] = np.isin(pairs.weights[rows], (LOWEST, HIGHEST))
-        totals = pairs.total_gains(docs)
-        over = (totals > settings.max_gain) & (pairs.weights > 1)
-        pairs.weights[over] = 1 + (pairs.weights[over] - 1) * settings.max_gain / totals[over]
-        return pairs
-
-    def decay(self, days: int) -> None:
-        self.weights[self.bounded] = 1 + (self.weights[self.bounded] - 1) * _KEPT_DAILY**days
-
-    def total_gains(self, docs: Ints) -> Array:
-        return np.bincount(docs, (self.weights - 1).clip(0))[docs]
-
-    def including(self, keys: Ints) -> "Pairs":
-        """A copy that has these pairs too, new ones with the weight 1."""
-        merged = np.union1d(self.keys, keys)
-        pairs = Pairs(merged, np.ones(len(merged)), np.zeros(len(merged)), np.zeros(len(merged), np.bool_))
-        rows = merged.searchsorted(self.keys)
-        pairs.weights[rows], pairs.smoothed[rows], pairs.bounded[rows] = (
-            self.weights,
-            self.smoothed,
-            self.bounded,
-        )
-        return pairs
+_STRAY_SHARE = 0.01
 
 
 class Sirchmunk(Struct, tag="sirchmunk"):
-    """`settled` holds the weights before today's update, which is made anew while today's log still grows."""
+    """`settled` holds the weights before today's update, which is made anew while today's log still grows.
+
+    Days are kept after they have left the window, so that the updates can be made again without one query,
+    one document or one day.
+    """
 
     first_day: int | None = None
     today: int = 0
@@ -70,22 +34,50 @@ class Sirchmunk(Struct, tag="sirchmunk"):
     window: Window = field(default_factory=Window)
     settled: Pairs = field(default_factory=Pairs)
     published: Pairs | None = None  # after today's update, if no page has come since
+    inherited: Pairs = field(default_factory=Pairs)  # from format 1, which kept no days to make them from
+    inherited_day: int | None = None
+    stale: bool = False  # evidence was taken out, so the updates must be made again
+
+    def __post_init__(self) -> None:
+        if self.inherited_day is None:
+            self.settled.days, self.published = np.full(len(self.settled.keys), self.today), None
+            self.inherited, self.inherited_day = self.settled.copy(), self.today
 
     def observe(self, seen: Observations, names: Names, index: Index, settings: FeedbackSettings) -> None:
-        if self.first_day is None:
-            self.first_day = self.today = seen.day
-        for day in range(self.today, min(seen.day, self.today + WINDOW_DAYS)):
-            self.settled = self.published or self._update(day, names, index, settings.sirchmunk)[0]
+        self._replay(names, index, settings.sirchmunk)
+        day = Day.of(seen)
+        if self.first_day is None or self._follows_strays(day):
+            self.first_day = seen.day
+        self._advance(seen.day, names, index, settings.sirchmunk)
+        self.window.days.append(day)
+
+    def forget(self, unwanted: Unwanted, names: Names) -> bool:
+        numbers, pairs = [day.number for day in self.window.days], len(self.settled.keys)
+        docs = unwanted.docs(names.docs)
+        self.stale |= self.window.forget(unwanted, names)
+        terms = {
+            term for text in unwanted.query_texts for term in wording_key(text, unwanted.analyzer).split()
+        }
+        named = flags_of(self.vocabulary, terms.__contains__ if terms else None)
+        personal = flags_of(self.vocabulary, is_personal if unwanted.personal else None)
+        old_terms, old_docs = split_keys(self.inherited.keys)
+        gone = (named | personal)[old_terms] | docs[old_docs]
+        gone |= unwanted.named_days(self.inherited.days)
+        # Weights outlast the expired days that made them, and only a replay clears those.
+        lasting = named[split_keys(self.settled.keys)[0]].any() and self.first_day not in numbers
+        self.stale |= bool(gone.any() or personal.any() or docs.any() or lasting)
+        self.inherited = self.inherited.take(~gone & ~unwanted.days(self.inherited.days))
+        self.settled = self.settled.take(~unwanted.days(self.settled.days))
+        found = self.stale or (len(numbers), pairs) != (len(self.window.days), len(self.settled.keys))
+        if found:
             self.published = None
-        self.settled.decay(max(0, seen.day - self.today - WINDOW_DAYS))
-        self.today, self.published = max(self.today, seen.day), None
-        self.window.days.append(Day.of(seen))
-        self.window.drop_before(self.today - WINDOW_DAYS + 1)
+        return found
 
     def publish(
         self, seeds: list[Seed], names: Names, index: Index, settings: FeedbackSettings
     ) -> TermWeights:
-        self.window.compact(names)
+        self._replay(names, index, settings.sirchmunk)
+        self._drop_unused(names)
         pairs, signals = self._update(self.today, names, index, settings.sirchmunk)
         self.published = None if self.first_day is None else pairs
         if seeds:
@@ -101,10 +93,45 @@ class Sirchmunk(Struct, tag="sirchmunk"):
         ratio = min(WEEKLY_RATIO * (weeks + 1), settings.sirchmunk.max_ratio)
         return TermWeights(names.analyzer, ratio, vocabulary, ids, terms, docs, pairs.weights[kept], evidence)
 
+    def _follows_strays(self, day: Day) -> bool:
+        """Whether all before this day are so few pages that a slow clock explains them."""
+        earlier = (float(each.totals[0].sum()) for each in self.window.days)
+        return not self.inherited_day and sum(earlier) < _STRAY_SHARE * day.totals[0].sum()
+
+    def _advance(self, day: int, names: Names, index: Index, settings: SirchmunkSettings) -> None:
+        """Settle the updates of the days before this one."""
+        for earlier in range(self.today, min(day, self.today + settings.window)):
+            self.settled = self.published or self._update(earlier, names, index, settings)[0]
+            self.published = None
+        self.settled.decay(max(0, day - self.today - settings.window))
+        self.today, self.published = max(self.today, day), None
+
+    def _replay(self, names: Names, index: Index, settings: SirchmunkSettings) -> None:
+        if not self.stale:
+            return
+        days = sorted({day.number for day in self.window.days})
+        self.settled, self.today = self.inherited.copy(), self.inherited_day or 0
+        self.published, self.stale = None, False
+        if not self.inherited_day:
+            self.first_day = min(days, default=None)
+        for day in days:
+            self._advance(day, names, index, settings)
+
+    def _drop_unused(self, names: Names) -> None:
+        """Keep no query, term or id that has neither evidence nor a weight."""
+        self.window.compact(names)
+        terms, docs = split_keys(np.concatenate([self.settled.keys, self.inherited.keys]))
+        self.vocabulary, terms = compacted(self.vocabulary, terms)
+        self.settled.keys, self.inherited.keys = np.split(pair_keys(terms, docs), [len(self.settled.keys)])
+        used = np.zeros(len(names.docs), np.bool_)
+        for numbers in (docs, *(split_keys(day.keys)[1] for day in self.window.days)):
+            used[numbers] = True
+        names.docs = [doc if kept else "" for doc, kept in zip(names.docs, used.tolist(), strict=True)]
+
     def _update(
         self, day: int, names: Names, index: Index, settings: SirchmunkSettings
     ) -> tuple[Pairs, Signals]:
-        signals = self.window.signals(day, names, self.vocabulary)
+        signals = self.window.signals(day, names, self.vocabulary, settings.window)
         terms, docs = split_keys(signals.keys)
         ids, among_ids = compacted(names.docs, docs)
         indexed_docs = index.find_documents(ids)[among_ids]
@@ -115,6 +142,8 @@ class Sirchmunk(Struct, tag="sirchmunk"):
         keys, changes = signals.keys[matched], deltas[matched]
         if settings.labels:
             rows, found, separation = separating_terms(signals, indexed_docs, contents, index)
+            public = ~_personal_terms(found, index)
+            rows, found, separation = rows[public], found[public], separation[public]
             distinct, found = np.unique(found, return_inverse=True)
             found = numbered(self.vocabulary, index.terms(distinct), positions(self.vocabulary))[found]
             labelled, (total, count) = summed(
@@ -123,7 +152,7 @@ class Sirchmunk(Struct, tag="sirchmunk"):
             indirect = ~np.isin(labelled, keys)  # a pair's own clicks outrank what a label suggests
             keys = np.concatenate([keys, labelled[indirect]])
             changes = np.concatenate([changes, (total / count)[indirect]])
-        return self.settled.updated(keys, changes, settings), signals
+        return self.settled.updated(keys, changes, settings, day), signals
 
     def _seeded(self, pairs: Pairs, seeds: list[Seed], names: Names, index: Index) -> Pairs:
         rows = [(term, seed) for seed in seeds for term in sorted(set(index.analyzer.terms(seed.query)))]
@@ -134,3 +163,9 @@ class Sirchmunk(Struct, tag="sirchmunk"):
         at = pairs.keys.searchsorted(keys)
         pairs.weights[at] = (pairs.weights[at] * total / count).clip(LOWEST, HIGHEST)
         return pairs
+
+
+def _personal_terms(terms: Ints, index: Index) -> Flags:
+    """A label takes its terms from a document, which may hold a phone number."""
+    distinct, among = np.unique(terms, return_inverse=True)
+    return flags_of(list(index.terms(distinct)), is_personal)[among]

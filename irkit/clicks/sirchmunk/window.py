@@ -1,16 +1,16 @@
-"""The last seven days of signals, summed for each (term, document) against its baseline click rate."""
+"""Each day's signals, and the last few days' sum for each (term, document) against its baseline."""
 
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
 
+from irkit.clicks.forgetting import Unwanted
 from irkit.clicks.names import Names, numbered, positions
 from irkit.clicks.observations import QUICK_SECONDS, Observations, summed
 from irkit.storage.arrays import Array, Floats, Ints, concatenated_ranges, offsets_of
 
-WINDOW_DAYS = 7
 THRESHOLD = 20
 _LONGEST_QUERY = 4  # longer ones share its bucket
 _POPULARITY = (10, 100, 1000)  # pages in the window
@@ -55,8 +55,18 @@ class Day(Struct):
 class Window(Struct):
     days: list[Day] = field(default_factory=list)
 
-    def drop_before(self, day: int) -> None:
-        self.days = [kept for kept in self.days if kept.number >= day]
+    def forget(self, unwanted: Unwanted, names: Names) -> bool:
+        """Whether anything went for another reason than its age."""
+        numbers = [day.number for day in self.days]
+        found = bool(unwanted.named_days(numbers).any())
+        self.days = list(compress(self.days, ~unwanted.days(numbers)))
+        queries, docs = unwanted.queries(names.texts), unwanted.docs(names.docs)
+        for day in self.days if queries.any() or docs.any() else ():
+            day_queries, day_docs = split_keys(day.keys)
+            gone = queries[day_queries] | docs[day_docs]
+            day.keys, day.totals = day.keys[~gone], day.totals[:, ~gone]
+            found |= bool(gone.any())
+        return found
 
     def compact(self, names: Names) -> None:
         queries = names.keep_queries(
@@ -65,14 +75,12 @@ class Window(Struct):
         for day, end in zip(self.days, np.cumsum([len(day.keys) for day in self.days]), strict=True):
             day.keys = pair_keys(queries[end - len(day.keys) : end], split_keys(day.keys)[1])
 
-    def signals(self, today: int, names: Names, vocabulary: list[str]) -> Signals:
-        days = [day for day in self.days if 0 <= today - day.number < WINDOW_DAYS]
+    def signals(self, today: int, names: Names, vocabulary: list[str], length: int) -> Signals:
+        days = [day for day in self.days if 0 <= today - day.number < length and len(day.keys)]
         if not days:
             return Signals(np.empty(0, np.int64), *np.empty((4, 0)))
         totals = np.hstack([day.totals for day in days])
-        recency = np.concatenate(
-            [np.full(len(day.keys), 1 - (today - day.number) / WINDOW_DAYS) for day in days]
-        )
+        recency = np.concatenate([np.full(len(day.keys), 1 - (today - day.number) / length) for day in days])
         keys, (count, pages, shown, positive, timed, dwell) = summed(
             np.concatenate([day.keys for day in days]), *totals[:2], *(totals[[0, 2, 3, 4]] * recency)
         )
