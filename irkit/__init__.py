@@ -20,6 +20,7 @@ _HOMES = {
     "Searcher": "irkit.experiments.ranking.searcher",
     "System": "irkit.config.system",
     "build_index": "irkit.api",
+    "delete": "irkit.api",
     "evaluate": "irkit.api",
     "fuse": "irkit.evaluation.fusion",
     "learn": "irkit.api",
@@ -37,6 +38,7 @@ __all__ = [
     "Searcher",
     "System",
     "build_index",
+    "delete",
     "evaluate",
     "fuse",
     "learn",
@@ -45,7 +47,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from irkit.api import build_index, evaluate, learn, load_collection
+    from irkit.api import build_index, delete, evaluate, learn, load_collection
     from irkit.clicks.operation import roll_back
     from irkit.config.system import System
     from irkit.distributed.cluster import Cluster

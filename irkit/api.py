@@ -1,6 +1,7 @@
 """The public functions that take a config's keys as keywords. Each imports only the layers that it uses."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +63,20 @@ def build_index(
     reading = {key: settings.pop(key) for key in ReadOptions._fields if key in settings}
     indexing, executor = checked(settings, IndexSettings, "build_index"), Threads(threads)
     return build.build_index(_source(documents, reading), path, indexing, executor=executor, append=append)
+
+
+def delete(index: "Index | Path | str", ids: Iterable[str | int] | str) -> "Index":
+    """Remove documents from an index, which then answers as a fresh build of the others would.
+
+    Returns its new state. An id that it does not have is passed over, with a warning.
+    """
+    from irkit.index.build import delete_documents
+    from irkit.index.reader import Index
+
+    listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+    for wrong in (name for name in listed if isinstance(name, bool) or not isinstance(name, str | Integral)):
+        raise ConfigError(f"delete takes a list of document ids, and {wrong!r:.80} is not one.")
+    return delete_documents(index.path if isinstance(index, Index) else index, map(str, listed))
 
 
 def evaluate(

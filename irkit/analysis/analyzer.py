@@ -63,6 +63,10 @@ class Analyzer:
         """What the index holds for one of `words`."""
         return self._to_terms([word])[0]
 
+    def word_terms(self, words: list[str]) -> list[str]:
+        """`term` for many words."""
+        return self._to_terms(words)
+
     def fold(self, word: str) -> str:
         """Normalise case and accents only, as for a stop word or a wildcard's prefix."""
         word = self._tokenizer.fold(word)

@@ -51,12 +51,18 @@ def takes_experiment(command: Callable[..., None]) -> Callable[..., None]:
     def with_experiment(config: "Config", **options: Any) -> None:
         from irkit.experiments.experiment import Experiment
 
-        with Experiment(config) as experiment:
+        with Experiment(config, _author(**click.get_current_context().params)) as experiment:
             if config.cluster:
                 experiment.executor  # noqa: B018 (local workers get ready while the command loads the engine)
             command(experiment=experiment, **options)
 
     return with_experiment
+
+
+def _author(config: Path, overrides: Sequence[str], **_: Any) -> Path | None:
+    """The config's file, if it is what lists the documents."""
+    is_overridden = any(re.match(r"collection(\.documents|\.dataset)?\s*=", text, re.I) for text in overrides)
+    return None if is_overridden else config
 
 
 def configured(path: Path | str, arguments: Sequence[str]) -> tuple["Config", list[str]]:

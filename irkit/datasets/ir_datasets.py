@@ -3,10 +3,12 @@
 import contextlib
 import difflib
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from irkit.errors import ConfigError, InputError, IrkitError
+from irkit.formats.documents.files import list_files
 from irkit.formats.documents.options import ReadOptions
 from irkit.formats.documents.parsed import Chunk
 from irkit.formats.documents.parts import ChunkedSource
@@ -38,13 +40,26 @@ def dataset_qrels(dataset_id: str, encode_ids: bool) -> Qrels:
 
 
 class DatasetSource(ChunkedSource):
-    """A dataset's documents. Its id stands for its contents, so there are no files to watch."""
-
-    files: Sequence[Path] = ()
+    """A dataset's documents. If ir_datasets downloads it, its id stands for its contents."""
 
     def __init__(self, dataset_id: str, options: ReadOptions) -> None:
         self.dataset_id = dataset_id
         self.options = options._replace(fields=options.fields or _DEFAULT_FIELDS.get(dataset_id))
+
+    @cached_property
+    def files(self) -> Sequence[Path]:
+        """Those of a dataset that was registered from the user's own files."""
+        dataset = _load(self.dataset_id)
+        import ir_datasets
+
+        try:
+            found = dataset.docs_path(force=False)
+        except (AttributeError, TypeError):  # many kinds of dataset do not tell
+            return []
+        home = ir_datasets.util.home_path()
+        paths = [Path(path) for path in (found if isinstance(found, list | tuple) else [found]) if path]
+        own = [path for path in paths if path.exists() and not path.is_relative_to(home)]
+        return [file.path for file in list_files(own)]
 
     def describe(self) -> dict[str, Any]:
         return describe_options(self.options) | {"dataset": self._documents_id()}

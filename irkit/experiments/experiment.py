@@ -36,9 +36,11 @@ def open_executor(config: Config) -> Iterator[Executor]:
 class Experiment(contextlib.ExitStack):
     """Use it in a `with` block, whose end stops any workers that it started."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, author: Path | None = None) -> None:
+        """`author` is the config's file, unless its documents were overridden."""
         super().__init__()
         self.config = config
+        self.author = author
         self.output = Path(config.output)
         self.collection = Collection(config.collection)
 
@@ -86,8 +88,10 @@ class Experiment(contextlib.ExitStack):
         return indexing.staleness(self.config)
 
     def build_index(self, *, append: bool = False, force: bool = False) -> None:
-        self.index = indexing.build_index(self.config, self.executor, append=append, force=force)
+        self.index = indexing.build_index(
+            self.config, self.executor, append=append, force=force, author=self.author
+        )
         vars(self).pop("engine", None)
 
     def update_index(self) -> None:
-        self.index = indexing.update_index(self.config, self.executor)
+        self.index = indexing.update_index(self.config, self.executor, author=self.author)

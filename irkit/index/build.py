@@ -1,34 +1,22 @@
-"""Building an index, or adding to one. Until the manifest is replaced, the old index stands untouched."""
+"""Building an index of some documents, adding to it, and deleting from it."""
 
 import contextlib
 import logging
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import msgspec
-import xxhash
-
-from irkit import __version__
-from irkit.errors import ConfigError, InputError, StorageError
+from irkit.errors import ConfigError, StorageError
 from irkit.executor import Executor, Threads
 from irkit.formats.documents.batch import DocumentSource
-from irkit.index import merging
-from irkit.index.budget import Budget, plan_budget
-from irkit.index.catalog import Catalog, content_hash
-from irkit.index.folder import claim, tidily
-from irkit.index.journal import Journal
-from irkit.index.manifest import LOCK, MANIFEST, Manifest, Schema, Source, new_file, publish, read_manifest
+from irkit.formats.ids import encode_id
+from irkit.formats.text import excerpt
+from irkit.index.commit import Job, commit
+from irkit.index.folder import claim
+from irkit.index.intake import Change, Reading
+from irkit.index.manifest import MANIFEST, Source, read_manifest
 from irkit.index.reader import Index
-from irkit.index.segment import Segment, open_segments
 from irkit.index.settings import IndexSettings
-from irkit.index.sources import record_source, schema_of
-from irkit.index.values import report_values
-from irkit.index.writer import SegmentWriter, idle_tokenizers
-from irkit.storage.arrayfile import write_arrays
-
-MAX_DOCUMENTS = 2**31 - 1
-_MERGED_PER_MEGABYTE = 25_000  # bytes of segments that a merge can unpack in a megabyte of the budget
+from irkit.index.sources import SourceFiles, label, schema_of
 
 log = logging.getLogger(__name__)
 
@@ -42,122 +30,79 @@ def build_index(
     append: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> Index:
-    """`progress` is told how many more documents are done."""
-    folder, schema = Path(path).absolute(), schema_of(settings)
-    recorded = record_source(source, folder)
-    budget = plan_budget(settings.memory, executor or Threads(), sum(file.size for file in recorded.files))
+    """Make the index hold just these documents, or these too. `progress` is told how many more are done."""
+    folder = Path(path).absolute()
+    job = Job(
+        folder, schema_of(settings), settings, SourceFiles(folder), executor or Threads(), progress or int
+    )
+    recorded = job.files.record(source, settings.duplicates)
     with claim(folder):
-        base = _manifest_to_extend(folder, schema) if append else None
-        files = [(file.path, file.hash) for file in recorded.files]
-        journal = Journal(folder, [__version__, schema, recorded.description, files], budget.part_size)
-        with tidily(folder, lambda: journal.files):
-            known = set(base.statistics.field_lengths if base else ())
-            writer = SegmentWriter(folder, schema, budget.table_memory)
-            _write_segments(source, known, writer, budget, journal, progress)
-            added = [part.seal for part in journal.parts if part.seal]
-            if not added:
-                raise InputError("The collection has no documents.")
-            segments = open_segments(folder, (base.segments if base else []) + added)
-            if base:
-                largest = settings.memory * _MERGED_PER_MEGABYTE
-                segments = merging.merge_tail(folder, segments, largest, settings.shards)
-            segments = merging.split_for_shards(folder, segments, settings.shards)
-            segments, catalog = _without_repeats(folder, segments, source, settings, base)
-            report_values(segments, schema)
-            if not base:
-                _report_lost_priors(folder)
-            publish(folder, _new_manifest(folder, segments, catalog, schema, recorded, settings.shards, base))
-        index = Index(folder)
-    if empty := index.statistics.empty_documents:
-        log.warning("%d of %d documents have no indexable words and can never match.", empty, index.size)
+        return _append(job, source, recorded) if append else build_afresh(job, source, recorded)
+
+
+def build_afresh(job: Job, source: DocumentSource, recorded: Source, author: str | None = None) -> Index:
+    """Whatever the folder held is replaced."""
+    losses = []
+    with contextlib.suppress(StorageError):
+        old = read_manifest(job.folder)
+        losses = [f"the prior '{name}'" for name in old.priors]
+        losses += [f"the addition of {label(added, job.folder)}" for added in old.sources[1:]]
+    reading = Reading(source, 0, range(len(recorded.tallies)))
+    index = reported(commit(job, Change([recorded], [reading], [], author=author)))
+    if losses:
+        more = f" and {len(losses) - 5} more" if len(losses) > 5 else ""
+        log.warning("The new index is without %s%s.", ", ".join(losses[:5]), more)
     return index
 
 
-def _manifest_to_extend(folder: Path, schema: Schema) -> Manifest:
-    if not (folder / MANIFEST).exists():
-        raise ConfigError(f"There is no index at {folder} to append to. Build it without --append first.")
-    manifest = read_manifest(folder)
-    if changed := schema.difference(manifest.schema):
-        raise ConfigError(f"Cannot append: the index at {folder} was built with another index.{changed}.")
-    return manifest
+def _append(job: Job, source: DocumentSource, recorded: Source) -> Index:
+    if not (job.folder / MANIFEST).exists():
+        raise ConfigError(f"There is no index at {job.folder} to append to. Build it without --append first.")
+    if changed := job.schema.difference(read_manifest(job.folder).schema):
+        raise ConfigError(f"Cannot append: the index at {job.folder} was built with another index.{changed}.")
+    change = _no_change(Index(job.folder))
+    reading = Reading(source, len(change.sources), range(len(recorded.tallies)))
+    return reported(commit(job, change._replace(sources=[*change.sources, recorded], readings=[reading])))
 
 
-def _write_segments(
-    source: DocumentSource,
-    known_fields: set[str],
-    writer: SegmentWriter,
-    budget: Budget,
-    journal: Journal,
-    progress: Callable[[int], object] | None,
-) -> None:
-    report = progress or int
-    if finished := sum(part.documents for part in journal.parts):
-        log.info("Resuming after the %d documents that an interrupted build finished.", finished)
-        report(finished)
-    parts = islice(source.parts(journal.part_size, known_fields), len(journal.parts), None)
-    try:
-        for part in budget.executor.map(writer.__call__, parts, needs=[writer.folder / LOCK, *source.files]):
-            journal.add(part)
-            report(part.documents)
-    finally:
-        idle_tokenizers.clear()
-
-
-def _without_repeats(
-    folder: Path,
-    segments: list[Segment],
-    source: DocumentSource,
-    settings: IndexSettings,
-    base: Manifest | None,
-) -> tuple[list[Segment], Catalog]:
-    if sum(segment.size for segment in segments) > MAX_DOCUMENTS:
-        raise InputError(f"An index holds at most {MAX_DOCUMENTS:,} documents.")
-    catalog = Catalog(folder, segments)
-    repeated = catalog.repeated_documents()
-    if len(repeated) == 0:
-        return segments, catalog
-    if settings.duplicates == "error":
-        doc_id = catalog.ids.get(int(repeated[0]))
-        places = source.locate(doc_id)[:2]
-        if base and (known := int(Index(folder).find_documents([doc_id])[0])) >= 0:
-            places = [f"the index at {folder} (document {known + 1:,})", *places[:1]]
-        raise InputError(
-            f"The document id '{doc_id}' is repeated: in {' and in '.join(places)} ({len(repeated)} repeats "
-            "in all). Give each document its own id, or set index.duplicates: first to keep the first."
+def delete_documents(path: Path | str, ids: Iterable[str]) -> Index:
+    """Ids that the index does not have are passed over, with a warning."""
+    folder = Path(path).absolute()
+    read_manifest(folder)  # so that no lock is left in a folder that is not an index
+    with claim(folder):
+        base = Index(folder)
+        if not (found := _known_ids(base, list(dict.fromkeys(ids)))):
+            return base
+        manifest = base.manifest
+        job = Job(
+            folder, manifest.schema, IndexSettings(shards=manifest.shards), SourceFiles(folder), Threads(1)
         )
-    log.warning("Left out %d documents whose ids had been seen before.", len(repeated))
-    segments = merging.drop_documents(folder, segments, repeated)
-    return segments, Catalog(folder, segments)
+        index = commit(job, _no_change(base)._replace(deleted=sorted({*manifest.deleted, *found})))
+    log.info("Deleted %d documents.", base.size - index.size)
+    return index
 
 
-def _report_lost_priors(folder: Path) -> None:
-    with contextlib.suppress(StorageError):
-        if names := ", ".join(read_manifest(folder).priors):
-            log.warning("A rebuilt index has no priors. Add these again if you need them: %s.", names)
+def _no_change(base: Index) -> Change:
+    old = base.manifest
+    return Change(old.sources, [], old.deleted, base, len(old.sources), previous=base, author=old.author)
 
 
-def _new_manifest(
-    folder: Path,
-    segments: list[Segment],
-    catalog: Catalog,
-    schema: Schema,
-    source: Source,
-    shards: int,
-    base: Manifest | None,
-) -> Manifest:
-    arrays = catalog.arrays()
-    sources = [*(base.sources if base else []), source]
-    # Counts alone would miss a change in word order, which the files' hashes and the descriptions catch.
-    hashes = [file.hash for known in sources for file in known.files]
-    descriptions = sorted({msgspec.json.encode(known.description) for known in sources})
-    origin = [schema, content_hash(arrays), hashes, descriptions]
-    return Manifest(
-        schema,
-        sources,
-        catalog.statistics(len(arrays["df"])),
-        xxhash.xxh3_128_hexdigest(msgspec.json.encode(origin)),
-        [segment.file.seal for segment in segments],
-        min(shards, len(segments)),
-        write_arrays(new_file(folder, "catalog"), arrays),
-        base.priors if base else {},
-    )
+def _known_ids(index: Index, ids: list[str]) -> list[str]:
+    """As the index spells them: white space may have been encoded."""
+    ids = [
+        name if doc >= 0 else encode_id(name)
+        for name, doc in zip(ids, index.find_documents(ids), strict=True)
+    ]
+    docs = index.find_documents(ids)
+    if unknown := [name for name, doc in zip(ids, docs, strict=True) if doc < 0]:
+        log.warning(
+            "%d of the %d ids to delete are not in the index, such as %s. Its ids look like '%s'.",
+            *(len(unknown), len(ids), excerpt(unknown[0]), index.ids([0]).get(0)),
+        )
+    return [name for name, doc in zip(ids, docs, strict=True) if doc >= 0]
+
+
+def reported(index: Index) -> Index:
+    if empty := index.statistics.empty_documents:
+        log.warning("%d of %d documents have no indexable words and can never match.", empty, index.size)
+    return index

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irkit.index.hashing import Hashes
 from irkit.index.ordering import select
 from irkit.index.text import StoredText
 from irkit.storage.arrays import Floats, Ints, UInts, concatenated_ranges, offsets_of
@@ -35,6 +36,7 @@ class Content(NamedTuple):
     lengths: Ints  # and how many of them count as its length
     fields: dict[str, FieldExtents]
     text: StoredText | None
+    hashes: Hashes  # of each document's text and fields
 
     @staticmethod
     def concatenate(parts: Sequence["Content"]) -> "Content":
@@ -51,22 +53,30 @@ class Content(NamedTuple):
             np.concatenate([part.lengths for part in parts]),
             {name: FieldExtents.concatenate(extents) for name, extents in fields.items()},
             StoredText.concatenate(texts) if texts else None,
+            np.concatenate([part.hashes for part in parts]),
         )
 
     def select(self, docs: Ints) -> "Content":
-        """Only these documents, given in ascending order."""
+        """Only these documents, in this order."""
         first_token = offsets_of(self.spans)
         return Content(
             select(self.ids, docs),
             self.tokens[concatenated_ranges(first_token[docs], first_token[docs + 1])],
             self.spans[docs],
             self.lengths[docs],
-            {name: _within(extents, docs) for name, extents in self.fields.items()},
+            select_fields(self.fields, docs),
             self.text.select(docs) if self.text else None,
+            self.hashes[docs],
         )
 
 
-def _within(extents: FieldExtents, docs: Ints) -> FieldExtents:
-    kept = np.isin(extents.docs, docs)
-    selected = FieldExtents._make(column[kept] for column in extents)
-    return selected._replace(docs=docs.searchsorted(selected.docs))
+def select_fields(fields: dict[str, FieldExtents], docs: Ints) -> dict[str, FieldExtents]:
+    """The occurrences in these documents, which are renumbered. A field goes with its last occurrence."""
+    selected = {}
+    for name, extents in fields.items():
+        begins, ends = extents.docs.searchsorted(docs), extents.docs.searchsorted(docs, "right")
+        rows = concatenated_ranges(begins, ends)
+        if len(rows) or not len(extents.docs):
+            owners = np.arange(len(docs)).repeat(ends - begins)
+            selected[name] = FieldExtents._make(column[rows] for column in extents)._replace(docs=owners)
+    return selected

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from irkit.errors import ConfigError, CorruptionError, InputError, StorageError
+from irkit.errors import ClusterError, ConfigError, CorruptionError, InputError, StorageError
 from irkit.executor import interruptible
 from irkit.index.manifest import LOCK, MANIFEST, is_own_file, read_manifest
 from irkit.storage.atomic import clear_abandoned, sole_writer
@@ -20,7 +20,7 @@ def claim(folder: Path) -> Iterator[None]:
     try:
         with sole_writer(folder / LOCK, f"the index at {folder}"):
             yield
-    except (InputError, ConfigError):
+    except (InputError, ConfigError, ClusterError):
         if not existed:
             with contextlib.suppress(OSError):
                 (folder / LOCK).unlink(missing_ok=True)

@@ -8,15 +8,19 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest as checksum
+from xxhash import xxh3_128_hexdigest
 
 from irkit.analysis.settings import AnalyzerSettings
 from irkit.errors import CorruptionError, NewerFormatError, StorageError
+from irkit.index.settings import Duplicates
 from irkit.storage.arrayfile import Seal
 from irkit.storage.atomic import atomic_write, sync_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "irkit-index.json"
 LOCK = "irkit-index.lock"
+# What was found out about the files and libraries at hand. Both can be deleted at any time.
+STAT_CACHE, VERIFIED = "irkit-index.stat", "irkit-index.verified"
 _OWN_FILE = re.compile(r"(segment|catalog|prior|journal)-[0-9a-f]{16}\.irk")
 
 
@@ -38,16 +42,46 @@ class Schema(Struct, frozen=True):
         )
 
 
-class SourceFile(Struct, frozen=True):
+class SourceFile(Struct, frozen=True, array_like=True, gc=False):
     path: str  # relative to the index, so that the two can move together
-    size: int
-    modified: int
     hash: str
+    relative: str | None = None  # and `is_named`: as the readers' `File` has them. Version 1 kept neither.
+    is_named: bool = True
 
 
-class Source(Struct, frozen=True):
+class Tally(Struct, frozen=True, array_like=True, gc=False):
+    """The documents of one file, which the index numbers consecutively."""
+
+    first: int
+    held: int
+    read: int  # more than are held, if some were deleted or their ids were repeated
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """What the first build, or one addition, read."""
+
     description: dict[str, Any]
     files: list[SourceFile]
+    tallies: list[Tally | None]  # one for each file, or one in all if it is not made of files
+    patterns: list[str] = []  # the paths that led to the files, relative to the index
+    duplicates: Duplicates = "error"
+    has_repeats: bool = False  # whether `duplicates` decided anything
+    revived: list[str] = []  # the deleted ids that it brought back
+
+    @property
+    def kind(self) -> Literal["files", "dataset", "memory", "corpora"]:
+        if "dataset" in self.description:
+            return "dataset"
+        if "digest" in self.description:
+            return "memory"
+        return "corpora" if "sources" in self.description else "files"
+
+
+class Probe(Struct, frozen=True):
+    """How text was analysed: by which code and libraries, and what some of the collection's words became."""
+
+    versions: dict[str, str] = {}
+    words: dict[str, str] = {}  # each with its tokens, joined by spaces
 
 
 class Statistics(Struct, frozen=True):
@@ -65,11 +99,22 @@ class Manifest(Struct, frozen=True):
     schema: Schema
     sources: list[Source]  # the first build's, then each addition's
     statistics: Statistics
-    fingerprint: str
+    content: str  # a digest of all but the priors
     segments: list[Seal]
     shards: int
     catalog: Seal
     priors: dict[str, Seal] = {}
+    deleted: list[str] = []
+    probe: Probe = Probe()
+    readers: str = ""  # a digest of the code that read the documents
+    # The config file that listed the first source, relative to the index: "" if not known, None if no config.
+    author: str | None = ""
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for equal contents, however they came to be in the index."""
+        priors = sorted((name, seal.checksum) for name, seal in self.priors.items())
+        return digest_of([self.content, priors]) if priors else self.content
 
     @property
     def seals(self) -> list[Seal]:
@@ -93,11 +138,28 @@ def read_manifest(folder: Path) -> Manifest:
                 f"The index at {folder} has format version {envelope.version}, and this irkit reads up to "
                 f"{FORMAT_VERSION}. Upgrade irkit, or build the index in another folder."
             )
-        if envelope.version == FORMAT_VERSION and checksum(bytes(envelope.index)) == envelope.checksum:
-            return msgspec.json.decode(envelope.index, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        if checksum(bytes(envelope.index)) == envelope.checksum:
+            if envelope.version == FORMAT_VERSION:
+                return msgspec.json.decode(envelope.index, type=Manifest)
+            if envelope.version == 1:
+                return _from_version_1(msgspec.json.decode(envelope.index))
+    except (msgspec.DecodeError, UnicodeDecodeError, KeyError):
         pass
     raise CorruptionError(f"{path} is damaged. Build the index again.")
+
+
+def _from_version_1(manifest: dict[str, Any]) -> Manifest:
+    """It did not record which documents came from where. Of repeated ids it could only keep the first."""
+    manifest["content"] = manifest["fingerprint"]
+    for source in manifest["sources"]:
+        source["files"] = [[file["path"], file["hash"]] for file in source["files"]]
+        count = 1 if "sources" in source["description"] else max(1, len(source["files"]))
+        source.update(tallies=[None] * count, duplicates="first")
+    return msgspec.convert(manifest, Manifest)
+
+
+def digest_of(value: object) -> str:
+    return xxh3_128_hexdigest(msgspec.json.encode(value))
 
 
 def publish(folder: Path, manifest: Manifest) -> None:

@@ -1,6 +1,6 @@
-"""Rewriting segments: merging small ones, splitting for shards, dropping documents. Order is always kept."""
+"""Rewriting segments: merging small ones, splitting for shards, clearing out unused documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,13 @@ import numpy as np
 from irkit.index.content import Content
 from irkit.index.interning import Interner
 from irkit.index.manifest import new_file
+from irkit.index.numbering import Numbering
 from irkit.index.segment import Segment, write_segment
-from irkit.storage.arrays import Ints, UInts, offsets_of
+from irkit.storage.arrays import Ints, concatenated_ranges, offsets_of
 from irkit.storage.strings import Strings
+
+_MOST_OUT_OF_PLACE = 0.2
+_SMALL_BYTES = 2_000_000
 
 
 def merge_tail(folder: Path, segments: list[Segment], largest: int, fewest: int) -> list[Segment]:
@@ -43,23 +47,62 @@ def split_for_shards(folder: Path, segments: list[Segment], shards: int) -> list
     return split
 
 
-def drop_documents(folder: Path, segments: list[Segment], docs: UInts) -> list[Segment]:
-    kept = []
-    for segment, base in zip(segments, offsets_of([s.size for s in segments]), strict=False):
-        own = docs[slice(*docs.searchsorted([base, base + segment.size]))] - base
-        if len(own) == 0:
-            kept.append(segment)
-        elif len(own) < segment.size:
-            content, vocabulary = _load([segment])
-            remaining: Ints = np.delete(np.arange(segment.size), own)
-            kept.append(_write(folder, content.select(remaining), vocabulary))
-    return kept
+def is_worth_rewriting(segments: list[Segment], numbering: Numbering) -> bool:
+    """Whether unused and displaced documents are many, or the index so small that it takes no time."""
+    out_of_place = sum(segment.size for segment in segments) - numbering.size + numbering.displaced()
+    size = sum(segment.file.seal.size for segment in segments)
+    return out_of_place > _MOST_OUT_OF_PLACE * numbering.size or (out_of_place > 0 and size < _SMALL_BYTES)
 
 
-def _load(segments: Sequence[Segment]) -> tuple[Content, Strings]:
+def without_unused(segments: list[Segment], numbering: Numbering) -> tuple[list[Segment], Numbering]:
+    """Leave out the segments none of whose documents is in use."""
+    owners, firsts, sizes = numbering.cut_at(offsets_of([segment.size for segment in segments]))
+    used = np.unique(owners)
+    segments = [segments[number] for number in used]
+    bases = offsets_of([segment.size for segment in segments])
+    return segments, Numbering.of(bases[used.searchsorted(owners)] + firsts, sizes)
+
+
+def rewrite(folder: Path, segments: list[Segment], numbering: Numbering, largest: int) -> list[Segment]:
+    """Segments that hold just the documents in use, in order. A large one that does so already is kept."""
+    owners, firsts, sizes = numbering.cut_at(offsets_of([segment.size for segment in segments]))
+    weights = sizes * np.array([segment.file.seal.size / segment.size for segment in segments])[owners]
+    limit = max(largest, *(segment.file.seal.size for segment in segments))
+    rewritten = []
+    for group in _groups(weights.tolist(), limit):
+        if len(group) == 1 and sizes[group[0]] == segments[owners[group[0]]].size:
+            rewritten.append(segments[owners[group[0]]])
+            continue
+        docs = concatenated_ranges(firsts[group], firsts[group] + sizes[group])
+        doc_owners = owners[group].repeat(sizes[group])
+        chosen = {segments[owner]: docs[doc_owners == owner] for owner in np.unique(doc_owners)}
+        content, vocabulary = _load(list(chosen), list(chosen.values()))
+        if (np.diff(doc_owners) < 0).any():
+            content = content.select(np.argsort(np.argsort(doc_owners, kind="stable")))
+        rewritten.append(_write(folder, content, vocabulary))
+    return rewritten
+
+
+def _groups(weights: list[float], limit: int) -> Iterator[list[int]]:
+    group: list[int] = []
+    held = 0.0
+    for number, weight in enumerate(weights):
+        if group and held + weight > limit:
+            yield group
+            group, held = [], 0.0
+        group.append(number)
+        held += weight
+    yield group
+
+
+def _load(segments: Sequence[Segment], docs: Sequence[Ints] = ()) -> tuple[Content, Strings]:
+    """All of their documents, or these of each."""
     terms = Interner()
     terms.number_strings(Strings.of([""]))
-    contents = [segment.content(terms.number_strings(segment.strings("terms"))) for segment in segments]
+    contents = []
+    for number, segment in enumerate(segments):
+        content = segment.content(terms.number_strings(segment.strings("terms")))
+        contents.append(content.select(docs[number]) if docs else content)
     return Content.concatenate(contents), terms.strings()
 
 

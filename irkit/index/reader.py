@@ -8,7 +8,6 @@ import numpy as np
 
 from irkit.errors import InputError, NotFoundError, StorageError
 from irkit.index.arguments import checked_list, checked_number, checked_numbers, checked_text
-from irkit.index.shard import Shard
 from irkit.index.snapshot import Snapshot, TermVectors
 from irkit.index.views import DocumentTermMatrix, NumberedTexts, Postings, StoredDocument
 from irkit.storage.arrays import Ints
@@ -56,7 +55,7 @@ class Index(Snapshot):
     def postings(self, *unnamed: object, word: str | None = None, term: str | None = None) -> Postings:
         """The documents with `word=`, once it is analysed, or `term=`, as it is, and its positions there."""
         term = self._term(unnamed, word, term)
-        found, everything = self.find_terms([term]), Shard(self._placed)
+        found, everything = self.find_terms([term]), self._whole
         (_, docs, counts), (_, positions) = everything.postings(found), everything.positions(found)
         numbers = docs.astype(np.int64)
         return Postings(term, numbers, counts.astype(np.int64), positions.astype(np.int64), self.ids(numbers))
@@ -71,13 +70,13 @@ class Index(Snapshot):
     def document(self, doc: int | str) -> StoredDocument:
         """A document's stored text and fields."""
         number = self._number(doc)
-        segment, base, _ = self._placed[int(self._bases.searchsorted(number, "right")) - 1]
-        pieces = segment.pieces(number - base)
+        (segment, _, _), _, (local,) = next(self._by_segment(np.array([number])))
+        pieces = segment.pieces(int(local))
         fields = {
             name: [
                 _joined(pieces[a:b]) for a, b in zip(extents.first_pieces, extents.end_pieces, strict=True)
             ]
-            for name, extents in segment.fields_of(number - base).items()
+            for name, extents in segment.fields_of(int(local)).items()
         }
         return StoredDocument(self._strings("ids").get(number), _joined(pieces), fields)
 

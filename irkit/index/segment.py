@@ -9,11 +9,12 @@ import numpy as np
 
 from irkit.index.codec import read_varint, unpack
 from irkit.index.content import Content, FieldExtents
+from irkit.index.hashing import UNKNOWN, Hashes
 from irkit.index.inversion import invert
 from irkit.index.text import StoredText, read_pieces
 from irkit.jit import kernel
 from irkit.storage.arrayfile import ArrayFile, Seal, narrowed, write_arrays
-from irkit.storage.arrays import Array, Bytes, Floats, Ints, UInts, offsets_of
+from irkit.storage.arrays import Array, Bytes, Floats, Ints, UInts, concatenated_ranges, offsets_of
 from irkit.storage.strings import Strings
 
 _STRIDE = 1024  # counts are unpacked this many at a time, a whole number of the codec's blocks
@@ -34,6 +35,7 @@ def write_segment(path: Path, content: Content, vocabulary: Strings) -> Seal:
         "ids.sizes": narrowed(np.diff(content.ids.offsets)),
         "spans": narrowed(content.spans),
         "lengths": narrowed(content.lengths),
+        "hashes": content.hashes,
     }
     for name, extents in content.fields.items():
         columns = extents._replace(docs=np.diff(extents.docs, prepend=0))._asdict()
@@ -66,6 +68,13 @@ class Segment:
         key = f"field.values.{name}"
         values = self.file.whole(key)[rows] if key in self.file else np.full(len(docs), np.nan)
         return FieldExtents._make([docs, *(column.astype(np.int64) for column in columns), values])
+
+    def field_rows(self, name: str, docs: Ints) -> Ints:
+        """Which of the field's occurrences are in these documents."""
+        if not len(docs):
+            return docs
+        owners, wanted = self._docs_with(name), docs.astype(np.uint32)
+        return concatenated_ranges(owners.searchsorted(wanted), owners.searchsorted(wanted, "right"))
 
     def fields_of(self, doc: int) -> dict[str, FieldExtents]:
         bounds = np.array([doc, doc + 1], np.uint32)
@@ -116,7 +125,11 @@ class Segment:
         tokens[places] = term_numbers.repeat(positions.sizes)
         fields = {name: self.field(name) for name in self.field_names}
         text = StoredText.load(self.file) if "text.blocks" in self.file else None
-        return Content(self.strings("ids"), tokens, spans, lengths, fields, text)
+        return Content(self.strings("ids"), tokens, spans, lengths, fields, text, self.hashes())
+
+    def hashes(self) -> Hashes:
+        """Of the documents' contents."""
+        return self.file.whole("hashes") if "hashes" in self.file else np.full(self.size, UNKNOWN, np.uint64)
 
     def _docs_with(self, field: str) -> UInts:
         if field not in self._field_docs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -12,12 +13,16 @@ from numpy.typing import ArrayLike
 from irkit.analysis.analyzer import Analyzer
 from irkit.errors import CorruptionError, InputError, suggestion
 from irkit.index.arguments import checked_numbers, checked_text, packed_texts
+from irkit.index.edited import EditedShard
+from irkit.index.hashing import UNKNOWN, Hashes, document_hashes
 from irkit.index.manifest import read_manifest
+from irkit.index.numbering import Numbering
 from irkit.index.ordering import positions_in, select
+from irkit.index.probing import check_analysis
 from irkit.index.segment import open_segments
 from irkit.index.shard import Placed, Shard
 from irkit.storage.arrayfile import ArrayFile
-from irkit.storage.arrays import Floats, Ints, UInts, offsets_of, read_only
+from irkit.storage.arrays import Array, Floats, Ints, UInts, offsets_of, read_only
 from irkit.storage.strings import Strings
 
 UNLISTED_PRIOR = -1e10
@@ -48,13 +53,17 @@ class Snapshot:
         self.fingerprint = self.manifest.fingerprint
         self.analyzer = Analyzer(self.manifest.schema.analyzer)
         self.fields = {name: self.manifest.schema.kind(name) for name in self.statistics.field_lengths}
-        self._bases = offsets_of([segment.size for segment in self._segments])
+        self._bases = offsets_of([segment.size for segment in self.segments])
+        self._check_analysis()
+
+    def _check_analysis(self) -> None:
+        check_analysis(self.path, self.manifest, self.analyzer, self.segments)
 
     def _open(self) -> None:
         self.manifest = read_manifest(self.path)
         try:
             self._catalog = ArrayFile(self.path, self.manifest.catalog)
-            self._segments = open_segments(self.path, self.manifest.segments)
+            self.segments = open_segments(self.path, self.manifest.segments)
             self._priors = {name: ArrayFile(self.path, seal) for name, seal in self.manifest.priors.items()}
         except FileNotFoundError as error:
             if read_manifest(self.path) == self.manifest:
@@ -70,8 +79,12 @@ class Snapshot:
     def shards(self) -> list[Shard]:
         """As many as were asked for, or more: searching keeps one shard's decoded lists at a time."""
         count = max(self.manifest.shards, -(-self.statistics.postings // _SHARD_POSTINGS))
-        runs = np.array_split(np.arange(len(self._placed)), min(count, len(self._placed)))
-        return [Shard([self._placed[number] for number in run]) for run in runs]
+        return self._cut_into(min(count, len(self.segments), self.size))
+
+    @cached_property
+    def numbering(self) -> Numbering:
+        """Where in the segments each document is."""
+        return Numbering.load(self._catalog, self.size)
 
     @cached_property
     def lengths(self) -> UInts:
@@ -123,6 +136,29 @@ class Snapshot:
         """How many positions the documents have, counting those of stop words."""
         return self._gather("spans", self._docs(docs))
 
+    def content_hashes(self, docs: ArrayLike) -> Hashes:
+        """A hash of each document's text and fields, which no rebuild or change of analyzer alters.
+
+        It is 0 for a document that was indexed in format version 1 without stored text.
+        """
+        docs = self._docs(docs)
+        hashes = self.stored_hashes(docs)
+        if self.manifest.schema.store_text and len(unknown := np.flatnonzero(hashes == UNKNOWN)):
+            from irkit.index.stored import stored_batches
+
+            for placed, rows, local in self._by_segment(docs[unknown]):
+                batches = stored_batches(placed.segment, local)
+                hashes[unknown[rows]] = np.concatenate(list(map(document_hashes, batches)))
+        return hashes
+
+    def stored_hashes(self, docs: ArrayLike) -> Hashes:
+        """`content_hashes`, but 0 for every document that was indexed in format version 1."""
+        docs = self._docs(docs)
+        hashes = np.empty(len(docs), np.uint64)
+        for placed, rows, local in self._by_segment(docs):
+            hashes[rows] = placed.segment.hashes()[local]
+        return hashes
+
     def term_vectors(self, docs: ArrayLike) -> TermVectors:
         offsets, terms, counts = self._unsorted_vectors(self._docs(docs), np.int64)
         # Stored order differs from segment to segment, and sums must not.
@@ -137,7 +173,7 @@ class Snapshot:
                 f"The index has no numeric or date field {name!r:.80}. {suggestion(name, known)}"
             )
         values = np.full(self.size, np.nan)
-        for extents in Shard(self._placed).field(name):
+        for extents in self._whole.field(name):
             docs, firsts = np.unique(extents.docs, return_index=True)
             values[docs] = extents.values[firsts]
         return values
@@ -150,14 +186,34 @@ class Snapshot:
 
     def check(self) -> None:
         """Verify every byte of every file. Raises `CorruptionError`."""
-        for file in [self._catalog, *(segment.file for segment in self._segments), *self._priors.values()]:
+        for file in [self._catalog, *(segment.file for segment in self.segments), *self._priors.values()]:
             file.check()
 
     @cached_property
     def _placed(self) -> list[Placed]:
-        numbers = self._catalog.whole("term_numbers")
-        rows = np.split(numbers, offsets_of([segment.term_count for segment in self._segments])[1:-1])
-        return list(map(Placed, self._segments, self._bases.tolist(), rows))
+        return list(
+            map(Placed, self.segments, self._bases.tolist(), self._by_term_of_segment("term_numbers"))
+        )
+
+    @cached_property
+    def _is_edited(self) -> bool:
+        return not self.numbering.is_plain(self._bases[-1])
+
+    @cached_property
+    def _whole(self) -> Shard:
+        return self._cut_into(1)[0]
+
+    def _cut_into(self, count: int) -> list[Shard]:
+        if not self._is_edited:
+            runs = np.array_split(np.arange(len(self._placed)), count)
+            return [Shard([self._placed[number] for number in run]) for run in runs]
+        is_used = self._by_term_of_segment("term_is_used")
+        bounds = pairwise(self.size * number // count for number in range(count + 1))
+        return [EditedShard(self._placed, is_used, self.numbering, range(*docs)) for docs in bounds]
+
+    def _by_term_of_segment(self, name: str) -> list[Array]:
+        bases = offsets_of([segment.term_count for segment in self.segments])
+        return np.split(self._catalog.whole(name), bases[1:-1])
 
     def _strings(self, name: str) -> Strings:
         return Strings(self._catalog.whole(name), self._catalog.whole(f"{name}.offsets"))
@@ -174,10 +230,11 @@ class Snapshot:
 
     def _by_segment(self, docs: Ints) -> Iterator[tuple[Placed, Ints, Ints]]:
         """Each segment that holds some of the documents, their rows in `docs`, and their numbers in it."""
-        owners = self._bases.searchsorted(docs, "right") - 1
+        slots = self.numbering.slots_of(docs) if self._is_edited else docs
+        owners = self._bases.searchsorted(slots, "right") - 1
         for owner in np.flatnonzero(np.bincount(owners)).tolist():
             rows = np.flatnonzero(owners == owner)
-            yield self._placed[owner], rows, docs[rows] - self._placed[owner].base
+            yield self._placed[owner], rows, slots[rows] - self._placed[owner].base
 
     def _gather(self, name: str, docs: Ints) -> Ints:
         values = np.empty(len(docs), np.int64)

@@ -1,21 +1,36 @@
-"""What an index was built from, and whether that has changed since."""
+"""What an index is built from: recording a source, and telling two records of one apart."""
 
-import hashlib
+import functools
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import msgspec
-import xxhash
 
 from irkit.analysis.settings import resolve_analyzer
-from irkit.errors import CorruptionError, InputError
+from irkit.errors import InputError
 from irkit.formats.documents.batch import DocumentSource
-from irkit.formats.text import format_suffix
-from irkit.index.manifest import MANIFEST, Schema, Source, SourceFile, read_manifest
-from irkit.index.settings import IndexSettings
+from irkit.formats.documents.files import File, stat_file
+from irkit.formats.documents.source import FileSource
+from irkit.formats.text import DECOMPRESSORS
+from irkit.index.manifest import MANIFEST, Schema, Source, SourceFile, digest_of
+from irkit.index.settings import Duplicates, IndexSettings
+from irkit.index.stamps import StatCache
 
-_NAMED_DOCUMENTS = ("", ".txt", ".text", ".md", ".markdown", ".rst", ".html", ".htm", ".xhtml")
+# Files of these kinds hold their documents' ids, so their own names do not matter.
+_RECORD_SUFFIXES = {"jsonl", "ndjson", "json", "tsv", "tab", "csv", "parquet", "pq"}
+_ARCHIVE_SUFFIXES = {"tar", "tgz", "zip"}
+_DOCUMENT_SUFFIXES = {"", "txt", "text", "md", "markdown", "rst", "html", "htm", "xhtml"}
+_DOCUMENT_FORMATS = ("txt", "html")
+
+
+class Entry(NamedTuple):
+    """All that decides the documents of one file, or of a source that is not made of files."""
+
+    options: str
+    name: str
+    hash: str
 
 
 def schema_of(settings: IndexSettings) -> Schema:
@@ -24,63 +39,155 @@ def schema_of(settings: IndexSettings) -> Schema:
     return Schema(resolve_analyzer(settings.analyzer), numeric, dates, settings.store_text)
 
 
-def record_source(source: DocumentSource, index_folder: Path) -> Source:
-    files = []
-    for path in source.files:
-        if path.name == MANIFEST:
+class SourceFiles:
+    """The files around one index. It knows them by their paths from its folder, and so moves with them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._home = os.path.realpath(folder)
+        self._cache = StatCache(folder)
+        self._folder_key = functools.cache(self._key_of_folder)
+
+    def key(self, location: Path | str) -> str:
+        parent, separator, name = str(location).rpartition(os.sep)
+        return _storable(self._folder_key(parent + separator) + name)
+
+    def record(self, source: DocumentSource, duplicates: Duplicates = "error") -> Source:
+        description = msgspec.json.decode(msgspec.json.encode(source.describe()))
+        if not isinstance(source, FileSource):
+            files = [self._record(stat_file(str(path), path.name, True)) for path in source.files]
+            return Source(description=description, files=files, tallies=[None], duplicates=duplicates)
+        listing = source.listing
+        if source.options.indri_fields is not None:  # a file's id is then its path as it was given
+            listing = [file._replace(relative=file.location) for file in listing]
+        return Source(
+            description=description,
+            files=list(map(self._record, listing)),
+            tallies=[None] * len(listing),
+            patterns=[self.key(Path(path)) for path in source.paths],
+            duplicates=duplicates,
+        )
+
+    def find(self, known: SourceFile, source: Source) -> File | None:
+        """The file, if it still has the contents that were recorded and its documents would get their ids."""
+        location = os.path.normpath(os.path.join(self._home, known.path))
+        if source.description["indri_fields"] is not None and _is_document(known.path, source):
+            location = known.relative or ""
+        try:
+            file = stat_file(location, known.relative or os.path.basename(location), known.is_named)
+            return file if self._cache.hash(known.path, file) == known.hash else None
+        except (OSError, InputError):
+            return None
+
+    def check_unchanged(self, files: Iterable[File], recorded: Iterable[SourceFile]) -> None:
+        for file, known in zip(files, recorded, strict=True):
+            if self._cache.hash(known.path, stat_file(file.location, "", True)) != known.hash:
+                raise InputError(f"{file.location} changed while it was being indexed. Try again.")
+
+    def remember(self, sources: Iterable[Source]) -> None:
+        """Keep the hashes of these sources' files for the next command."""
+        if self._cache.has_news:
+            self._cache.save({file.path for source in sources for file in source.files})
+
+    def _record(self, file: File) -> SourceFile:
+        key = self.key(file.location)
+        if key.endswith(MANIFEST):
             raise InputError(
-                f"The documents include irkit's own index at {path.parent}. Keep `index.path` and `output` "
-                "outside the documents' folder, or name the documents by a glob such as '**/*.md'."
+                f"The documents include irkit's own index at {file.path.parent}. Keep `index.path` and "
+                "`output` outside the documents' folder, or name the documents by a glob such as '**/*.md'."
             )
-        status = path.stat()
-        relative = os.path.relpath(path.resolve(), index_folder.resolve())
-        files.append(SourceFile(relative, status.st_size, status.st_mtime_ns, _hash(path)))
-    return Source(_description(source), files)
+        return SourceFile(key, self._cache.hash(key, file), _storable(file.relative), file.is_named)
+
+    def _key_of_folder(self, folder: str) -> str:
+        return os.path.join(os.path.relpath(os.path.realpath(folder), self._home), "")
 
 
-def staleness(folder: Path, source: DocumentSource | None, settings: IndexSettings) -> str | None:
-    """Why the index is not what a build would make now, or None. `source` is None when its files are gone.
-
-    An index is fresh for the source of its first build or of any addition, or for all of them together.
-    """
-    if not (folder / MANIFEST).exists():
-        return "it has not been built"
-    try:
-        manifest = read_manifest(folder)
-    except CorruptionError:
-        return "it is damaged"
-    if changed := schema_of(settings).difference(manifest.schema):
-        return f"index.{changed} has changed"
-    if source is None:
-        return None
-    alike = [known for known in manifest.sources if known.description == _description(source)]
-    if not alike:
-        return "the collection's settings have changed"
-    choices = [known.files for known in alike] + [[file for known in alike for file in known.files]]
-    changes = [_first_change(source, files, folder) for files in choices]
-    return changes[-1] if all(changes) else None
+def _storable(name: str) -> str:
+    """JSON cannot hold the bytes of a file name that is not UTF-8."""
+    return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _first_change(source: DocumentSource, recorded: list[SourceFile], folder: Path) -> str | None:
-    if len(source.files) != len(recorded):
-        return f"the collection has {len(source.files)} files, where it had {len(recorded)}"
-    home = folder.resolve()
-    for path, known in zip(source.files, recorded, strict=True):
-        status = path.stat()
-        touched = (status.st_size, status.st_mtime_ns) != (known.size, known.modified)
-        moved = os.path.relpath(path.resolve(), home) != known.path
-        if (touched or moved) and _hash(path) != known.hash:
-            return f"{path} has changed"
-        if (name := path.resolve().name) != Path(known.path).name and format_suffix(path) in _NAMED_DOCUMENTS:
-            return f"{Path(known.path).name} is now {name}, and a file's name can be its document's id"
-    return None
+def entries(source: Source) -> list[Entry]:
+    """One for each of its tallies."""
+    options = digest_of(source.description)
+    if source.kind != "files":
+        return [Entry(options, "", digest_of([file.hash for file in source.files]))]
+    return [Entry(options, _telling_name(file, source), file.hash) for file in source.files]
 
 
-def _description(source: DocumentSource) -> dict[str, Any]:
-    """As it will read back from the manifest."""
-    return msgspec.json.decode(msgspec.json.encode(source.describe()))
+def _telling_name(file: SourceFile, source: Source) -> str:
+    """As much of a file's name as can decide its format or its documents' ids."""
+    suffix, stated = _suffix(file.path), source.description["format"]
+    if suffix in _ARCHIVE_SUFFIXES:
+        if source.description["indri_fields"] is None:
+            return suffix
+    elif stated not in _DOCUMENT_FORMATS and (stated or suffix in _RECORD_SUFFIXES):
+        return suffix
+    name = file.relative or file.path
+    if source.description["indri_fields"] is not None and not _is_document(file.path, source):
+        name = os.path.basename(name)
+    return f"./{name}" if file.is_named else name
 
 
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).hexdigest()
+def _is_document(path: str, source: Source) -> bool:
+    """Whether the file is likely to be one document, named after it."""
+    stated = source.description["format"]
+    return stated in _DOCUMENT_FORMATS if stated else _suffix(path) in _DOCUMENT_SUFFIXES | _ARCHIVE_SUFFIXES
+
+
+def _suffix(path: str) -> str:
+    """`format_suffix` without its dot. It works on strings, since it is asked of every file in a folder."""
+    stem, dot, suffix = path.rpartition(os.sep)[2].lower().rpartition(".")
+    if dot + suffix in DECOMPRESSORS:
+        stem, dot, suffix = stem.rpartition(".")
+    return suffix if stem else ""
+
+
+def with_names(known: Source, now: Source, folder: Path) -> Source:
+    """A source of version 1, given the names that it did not record where they follow from `now`."""
+    if known.kind == now.kind == "dataset" and known.tallies == [None]:
+        return msgspec.structs.replace(known, files=now.files)
+    if known.kind != "files" or not known.files or known.files[0].relative is not None:
+        return known
+    by_path, by_hash = {file.path: file for file in now.files}, {file.hash: file for file in now.files}
+    if not all(file.path in by_path for file in known.files):  # it recorded where links led
+        home = folder.resolve()
+        by_path |= {os.path.relpath((home / file.path).resolve(), home): file for file in now.files}
+
+    def named(file: SourceFile) -> SourceFile:
+        same = by_path.get(file.path) or (None if _is_document(file.path, known) else by_hash.get(file.hash))
+        return msgspec.structs.replace(same, hash=file.hash) if same else file
+
+    return msgspec.structs.replace(known, files=list(map(named, known.files)))
+
+
+def lacks_ids(file: SourceFile, source: Source) -> bool:
+    """Whether its id may have come from a name that version 1 did not record."""
+    is_archive = _suffix(file.path) in _ARCHIVE_SUFFIXES
+    return file.relative is None and not is_archive and _is_document(file.path, source)
+
+
+def documents_digest(sources: list[Source], deleted: list[str]) -> str:
+    """Of the documents' contents and ids and of how they are read, wherever their files lie."""
+
+    def steps() -> Iterator[Any]:
+        for number, source in enumerate(sources):
+            if number and source.has_repeats:
+                yield source.duplicates, source.revived
+            yield from entries(source)
+
+    return digest_of([list(steps()), deleted])
+
+
+def label(source: Source, folder: Path) -> str:
+    """A few words that name the source in a message."""
+    if source.kind == "dataset":
+        return f"the dataset {source.description['dataset']}"
+    if source.kind == "memory":
+        return "documents given in Python"
+    paths = source.patterns or [file.path for file in source.files]
+    return shown(paths[0], folder) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+
+
+def shown(key: str, folder: Path) -> str:
+    path = Path(os.path.normpath(folder.resolve() / key))
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import lz4.block
 import numpy as np
 
-from irkit.formats.documents.batch import DocumentBatch
+from irkit.index.ordering import select
 from irkit.storage.arrayfile import ArrayFile, narrowed
-from irkit.storage.arrays import Array, Bytes, Ints, offsets_of
+from irkit.storage.arrays import Array, Bytes, Ints, concatenated_ranges, offsets_of
+from irkit.storage.strings import Strings
 
 _BLOCK = 1 << 16
 
@@ -23,17 +24,17 @@ class StoredText(NamedTuple):
     end_pieces: Ints
 
     @staticmethod
-    def compress(batch: DocumentBatch) -> "StoredText":
-        text = batch.pieces.data.data
+    def compress(pieces: Strings, first_piece: Ints) -> "StoredText":
+        text = pieces.data.data
         starts = range(0, len(text), _BLOCK)
         blocks = [lz4.block.compress(text[at : at + _BLOCK], mode="fast", acceleration=4) for at in starts]
         return StoredText(
             np.frombuffer(b"".join(blocks), np.uint8),
             offsets_of([len(block) for block in blocks]),
             np.array([*starts, len(text)]),
-            np.array(batch.pieces.offsets),
-            batch.first_piece[:-1],
-            batch.first_piece[1:],
+            np.array(pieces.offsets),
+            first_piece[:-1],
+            first_piece[1:],
         )
 
     @staticmethod
@@ -49,7 +50,20 @@ class StoredText(NamedTuple):
         )
 
     def select(self, docs: Ints) -> "StoredText":
-        return self._replace(first_pieces=self.first_pieces[docs], end_pieces=self.end_pieces[docs])
+        return StoredText.compress(*self.pieces(docs))
+
+    def pieces(self, docs: Ints) -> tuple[Strings, Ints]:
+        """The documents' pieces, and each document's first. Only the blocks that hold them are unpacked."""
+        first, end = self.first_pieces[docs], self.end_pieces[docs]
+        first_blocks = self.block_starts.searchsorted(self.piece_starts[first], "right") - 1
+        end_blocks = np.maximum(first_blocks, self.block_starts.searchsorted(self.piece_starts[end]))
+        text = np.empty(self.block_starts[-1], np.uint8)
+        for block in np.unique(concatenated_ranges(first_blocks, end_blocks)).tolist():
+            packed = self.blocks[self.block_offsets[block] : self.block_offsets[block + 1]]
+            unpacked = np.frombuffer(lz4.block.decompress(packed.data), np.uint8)
+            text[self.block_starts[block] : self.block_starts[block + 1]] = unpacked
+        pieces = select(Strings(text, self.piece_starts), concatenated_ranges(first, end))
+        return pieces, offsets_of(end - first)
 
     def arrays(self) -> dict[str, Array]:
         return {f"text.{name}": narrowed(array) for name, array in self._asdict().items()}

@@ -4,7 +4,7 @@ import functools
 import math
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,36 +14,67 @@ from irkit.errors import InputError
 from irkit.formats.documents.batch import DocumentBatch, Part
 from irkit.formats.text import excerpt
 from irkit.index.content import Content, FieldExtents
+from irkit.index.hashing import document_hashes
 from irkit.index.manifest import Schema, new_file
+from irkit.index.ordering import select
+from irkit.index.probing import sample_words
 from irkit.index.segment import write_segment
 from irkit.index.text import StoredText
 from irkit.index.tokenizing import Tokenizer
 from irkit.storage.arrayfile import Seal
-from irkit.storage.arrays import Floats
+from irkit.storage.arrays import Floats, Ints, concatenated_ranges, offsets_of
+from irkit.storage.strings import Strings
+
+if TYPE_CHECKING:
+    from irkit.index.reader import Index
+
+NEW = -1
+_MOST_JUMPS = 100
 
 # Tokenizers between tasks, so that a process does not analyse the same words again for every segment.
 idle_tokenizers: defaultdict[Schema, list[Tokenizer]] = defaultdict(list)
 
 
 class Written(NamedTuple):
+    """What became of a part's documents."""
+
     seal: Seal | None
-    documents: int
+    origins: list[tuple[int, int]]  # as a batch has them
+    stretches: list[tuple[int, int]]  # of its documents: the first's number in the base or NEW, and how many
+    words: list[str]  # for the probe
+
+    @property
+    def documents(self) -> int:
+        return sum(count for _, count in self.origins)
 
 
 class SegmentWriter(NamedTuple):
     folder: Path
     schema: Schema
     table_memory: int  # bytes, for each of a tokenizer's two tables
+    base: "Index | None" = None  # documents that it holds unchanged are not indexed again
 
     def __call__(self, part: Part) -> Written:
         tokenizer = self._borrow_tokenizer()
-        contents = [self._analyse(batch, tokenizer) for batch in part.batches() if batch.ids.size]
-        written = Written(None, 0)
+        contents: list[Content] = []
+        written = Written(None, [], [], [])
+        for batch in part.batches():
+            written.origins.extend(batch.origins or [(0, batch.ids.size)])
+            if self.base is None:
+                written.stretches.append((NEW, batch.ids.size))
+            else:
+                known = _unchanged(batch, self.base)
+                written.stretches.extend(_stretches(known))
+                batch = _selected(batch, np.flatnonzero(known == NEW))
+            if batch.ids.size:
+                if not contents:
+                    written.words.extend(sample_words(batch))
+                contents.append(analyse(batch, tokenizer, self.schema))
         if contents:
             content = Content.concatenate(contents)
             contents.clear()
             seal = write_segment(new_file(self.folder, "segment"), content, tokenizer.terms.strings())
-            written = Written(seal, content.ids.size)
+            written = written._replace(seal=seal)
         if tokenizer.terms.nbytes < self.table_memory:
             idle_tokenizers[self.schema].append(tokenizer)
         return written
@@ -54,39 +85,75 @@ class SegmentWriter(NamedTuple):
         except IndexError:
             return Tokenizer(Analyzer(self.schema.analyzer), self.table_memory)
 
-    def _analyse(self, batch: DocumentBatch, tokenizer: Tokenizer) -> Content:
-        terms, first_token, first_term = tokenizer.tokenize(batch.pieces)
-        counted = first_token if tokenizer.analyzer.stopwords_count_in_length else first_term
-        owners = np.arange(batch.ids.size).repeat(np.diff(batch.first_piece))
-        fields = {}
-        for name, ranges in batch.fields.items():
-            first, end = ranges[:, 0], ranges[:, 1]
-            docs = owners[first]
-            opening = batch.first_piece[docs]
-            extents = FieldExtents(
-                docs,
-                first_token[first] - first_token[opening],
-                first_token[end] - first_token[opening],
-                counted[end] - counted[first],
-                first - opening,
-                end - opening,
-                self._values(name, batch, tokenizer.analyzer),
-            )
-            fields[name] = _longer_first(extents)
-        spans, lengths = np.diff(first_token[batch.first_piece]), np.diff(counted[batch.first_piece])
-        text = StoredText.compress(batch) if self.schema.store_text else None
-        return Content(batch.ids, terms, spans, lengths, fields, text)
 
-    def _values(self, field: str, batch: DocumentBatch, analyzer: Analyzer) -> Floats:
-        kind, ranges = self.schema.kind(field), batch.fields[field]
-        if kind == "text":
-            return np.full(len(ranges), math.nan)
-        value = functools.cache(lambda text: field_value(text, kind, analyzer))
-        texts = [" ".join(map(batch.pieces.get, range(first, end))) for first, end in ranges.tolist()]
-        values = np.array([value(text) for text in texts], np.float64)
-        if kind == "date" and analyzer.settings.tokenizer != "indri":  # Indri indexes such files
-            _refuse_day_first(field, batch, texts, values)
-        return values
+def _unchanged(batch: DocumentBatch, base: "Index") -> Ints:
+    """Each document's number in the base, if it is the same there, or else NEW."""
+    known = base.find_documents(batch.ids)
+    found = np.flatnonzero(known >= 0)
+    known[found[base.stored_hashes(known[found]) != document_hashes(batch)[found]]] = NEW
+    if np.count_nonzero(np.diff(known[known >= 0]) < 0) > _MOST_JUMPS:  # shuffled: quicker to index again
+        known[:] = NEW
+    return known
+
+
+def _stretches(known: Ints) -> list[tuple[int, int]]:
+    following = np.where(known == NEW, NEW, known + 1)
+    firsts = np.concatenate([[0], np.flatnonzero(known[1:] != following[:-1]) + 1])
+    return list(zip(known[firsts].tolist(), np.diff(firsts, append=len(known)).tolist(), strict=True))
+
+
+def _selected(batch: DocumentBatch, docs: Ints) -> DocumentBatch:
+    """Only these documents, given in ascending order."""
+    first, end = batch.first_piece[docs], batch.first_piece[docs + 1]
+    first_piece, fields = offsets_of(end - first), {}
+    for name, ranges in batch.fields.items():
+        low, high = ranges[:, 0].searchsorted(first), ranges[:, 0].searchsorted(end)
+        shifts = (first_piece[:-1] - first).repeat(high - low)
+        if len(shifts) or not len(ranges):
+            fields[name] = ranges[concatenated_ranges(low, high)] + shifts[:, None]
+    pieces = select(_writable(batch.pieces), concatenated_ranges(first, end))
+    return DocumentBatch(select(_writable(batch.ids), docs), pieces, first_piece, fields)
+
+
+def _writable(strings: Strings) -> Strings:
+    """Arrow's buffers are read-only, for which a kernel would be compiled again."""
+    return Strings(np.require(strings.data, requirements="W"), np.array(strings.offsets))
+
+
+def analyse(batch: DocumentBatch, tokenizer: Tokenizer, schema: Schema) -> Content:
+    terms, first_token, first_term = tokenizer.tokenize(batch.pieces)
+    counted = first_token if tokenizer.analyzer.stopwords_count_in_length else first_term
+    owners = np.arange(batch.ids.size).repeat(np.diff(batch.first_piece))
+    fields = {}
+    for name, ranges in batch.fields.items():
+        first, end = ranges[:, 0], ranges[:, 1]
+        docs = owners[first]
+        opening = batch.first_piece[docs]
+        extents = FieldExtents(
+            docs,
+            first_token[first] - first_token[opening],
+            first_token[end] - first_token[opening],
+            counted[end] - counted[first],
+            first - opening,
+            end - opening,
+            _values(name, batch, tokenizer.analyzer, schema),
+        )
+        fields[name] = _longer_first(extents)
+    spans, lengths = np.diff(first_token[batch.first_piece]), np.diff(counted[batch.first_piece])
+    text = StoredText.compress(batch.pieces, batch.first_piece) if schema.store_text else None
+    return Content(batch.ids, terms, spans, lengths, fields, text, document_hashes(batch))
+
+
+def _values(field: str, batch: DocumentBatch, analyzer: Analyzer, schema: Schema) -> Floats:
+    kind, ranges = schema.kind(field), batch.fields[field]
+    if kind == "text":
+        return np.full(len(ranges), math.nan)
+    value = functools.cache(lambda text: field_value(text, kind, analyzer))
+    texts = [" ".join(map(batch.pieces.get, range(first, end))) for first, end in ranges.tolist()]
+    values = np.array([value(text) for text in texts], np.float64)
+    if kind == "date" and analyzer.settings.tokenizer != "indri":  # Indri indexes such files
+        _refuse_day_first(field, batch, texts, values)
+    return values
 
 
 def _refuse_day_first(field: str, batch: DocumentBatch, texts: list[str], values: Floats) -> None:

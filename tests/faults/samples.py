@@ -9,8 +9,9 @@ from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import FileSource
 from irkit.formats.runs import format_run
 from irkit.index import build as building
+from irkit.index import commit
 from irkit.index.budget import plan_budget
-from irkit.index.manifest import LOCK, MANIFEST, read_manifest
+from irkit.index.manifest import LOCK, MANIFEST, STAT_CACHE, read_manifest
 from irkit.index.settings import IndexSettings
 
 WORDS = [a + b for a in ("ka", "lo", "mi", "nu", "pé") for b in ("b", "d", "g", "k", "p", "t", "v", "z")]
@@ -52,7 +53,7 @@ def build(folder, *files, append=False, executor=None, progress=None, **settings
 
 
 def use_part_size(monkeypatch, size):
-    monkeypatch.setattr(building, "plan_budget", lambda *given: plan_budget(*given)._replace(part_size=size))
+    monkeypatch.setattr(commit, "plan_budget", lambda *given: plan_budget(*given)._replace(part_size=size))
 
 
 def answers(index):
@@ -67,7 +68,7 @@ def answers(index):
 
 
 def debris(folder):
-    used = {MANIFEST, LOCK, *(seal.name for seal in read_manifest(folder).seals)}
+    used = {MANIFEST, LOCK, STAT_CACHE, *(seal.name for seal in read_manifest(folder).seals)}
     return {path.name for path in folder.iterdir()} - used
 
 

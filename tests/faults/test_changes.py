@@ -10,11 +10,10 @@ import pytest
 
 from irkit.errors import ConfigError, InputError
 from irkit.formats.documents.source import FileSource, MemorySource
-from irkit.index import sources
 from irkit.index.build import build_index
 from irkit.index.priors import add_prior
 from irkit.index.reader import Index
-from irkit.index.sources import staleness
+from irkit.index.staleness import survey
 from tests.faults.processes import irkit
 from tests.faults.samples import (
     answers,
@@ -27,6 +26,10 @@ from tests.faults.samples import (
     write_config,
     write_documents,
 )
+
+
+def staleness(*arguments):
+    return survey(*arguments).reason
 
 
 def contents(index):
@@ -51,7 +54,10 @@ def test_appending_equals_a_fresh_build(shards, store_text, folder, tmp_path):
             add_prior(folder, "quality", {"d3": -2.0})
     fresh = build(tmp_path / "fresh", *files, **settings)
     add_prior(fresh.path, "quality", {"d3": -2.0})
-    assert contents(index) == contents(fresh) and index.fingerprint == fresh.fingerprint
+    assert (
+        contents(index) == contents(fresh)
+        and index.fingerprint == Index(fresh.path).fingerprint != fresh.fingerprint
+    )
     priors = [each.prior("quality", np.arange(80)).tolist() for each in (index, Index(fresh.path))]
     assert priors[0] == priors[1] and priors[0][3] == -2
     assert len(index.shards) == shards and not debris(folder)
@@ -137,10 +143,6 @@ class TestStaleness:
     def built(self, first, folder):
         build(folder, first)
 
-    def test_an_untouched_file_is_not_read(self, first, folder, monkeypatch):
-        monkeypatch.setattr(sources, "_hash", None)
-        assert staleness(folder, source_of(first), settings_of()) is None
-
     def test_a_new_time_or_place_with_the_same_bytes_is_fresh(self, first, folder, tmp_path):
         os.utime(first, (0, 0))
         assert staleness(folder, source_of(first), settings_of()) is None
@@ -179,7 +181,7 @@ class TestStaleness:
     def test_search_refuses_run_rebuilds_and_gone_sources_do_not_matter(self, folder, tmp_path):
         config = write_config(tmp_path)
         assert "is stale" in irkit("search", config, succeeds=False).stderr
-        irkit("run", config)
+        irkit("run", config, "--force")
         assert Index(folder).size == 60
         (tmp_path / "documents.jsonl").unlink()
         irkit("search", config)

@@ -4,7 +4,7 @@ import pytest
 
 from irkit.errors import InputError, StorageError
 from irkit.executor import Threads
-from irkit.index import reader
+from irkit.index import snapshot as irkit_snapshot
 from irkit.index.priors import add_prior
 from irkit.index.reader import Index
 from tests.faults.processes import fork, irkit, wait, wait_until
@@ -44,14 +44,14 @@ def test_an_open_index_outlives_a_rebuild(first, second, folder):
 
 def test_opening_in_the_midst_of_a_rebuild_gives_the_new_index(first, second, folder, monkeypatch):
     build(folder, first)
-    open_segments = reader.open_segments
+    open_segments = irkit_snapshot.open_segments
 
     def rebuild_first(*arguments):
         monkeypatch.undo()
         build(folder, second)
         return open_segments(*arguments)
 
-    monkeypatch.setattr(reader, "open_segments", rebuild_first)
+    monkeypatch.setattr(irkit_snapshot, "open_segments", rebuild_first)
     assert Index(folder).ids([0]).to_list() == ["d30"]
 
 

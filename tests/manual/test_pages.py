@@ -11,7 +11,7 @@ import irkit
 from irkit.config.sections import MAX_DEPTH
 from irkit.evaluation.measures import MAX_CUTOFF
 from irkit.evaluation.report import MAX_RESULTS
-from irkit.index.build import MAX_DOCUMENTS
+from irkit.index.commit import MAX_DOCUMENTS
 from irkit.search.inference.regions import MAX_REGIONS
 from tests.cli.conftest import invoke, means, rankings, write
 from tests.manual.pages import DOCS, follow

@@ -21,6 +21,8 @@ class DocumentBatch(NamedTuple):
     pieces: Strings
     first_piece: Ints
     fields: dict[str, Ints]
+    origins: tuple[tuple[int, int], ...] = ()
+    """For each stretch of the documents, its file's number in the source and how many it has."""
 
 
 class Part(Protocol):

@@ -30,19 +30,32 @@ ARCHIVE_ERRORS = (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile, UnicodeErr
 
 
 class File(NamedTuple):
-    path: Path
+    location: str
     """For a member, the archive's path followed by its name there."""
     relative: str
     """Its name below the folder or archive, or the fixed start of the pattern, that led to it."""
     size: int
     is_named: bool
     """Whether the user gave this very file."""
+    stamp: tuple[int, int, int] = (0, 0, 0)
+    """The times of its last write and of its last change of any kind, and its inode."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
+
+
+def stat_file(location: str, relative: str, is_named: bool) -> File:
+    status = os.stat(location)
+    stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return File(location, relative, status.st_size, is_named, stamp)
 
 
 def list_files(paths: Iterable[Path | str]) -> list[File]:
     """Folders and patterns in the order of their names, without hidden files; each file once."""
-    files: dict[str, File] = {}
-    for path in map(Path, paths):
+    files: list[File] = []
+    given = list(map(Path, paths))
+    for path in given:
         try:
             found = list(_expand(path))
         except OSError as error:
@@ -56,9 +69,13 @@ def list_files(paths: Iterable[Path | str]) -> list[File]:
                 else "does not exist"
             )
             raise InputError(f"{path} {cause}. Check `collection.documents`.")
-        for file in found:
-            files.setdefault(os.path.abspath(file.path), file)
-    return list(files.values())
+        files += found
+    if len(given) == 1 and not _is_pattern(given[0]):
+        return files
+    distinct: dict[str, File] = {}
+    for file in files:
+        distinct.setdefault(os.path.abspath(file.location), file)
+    return list(distinct.values())
 
 
 def _is_pattern(path: Path | str) -> bool:
@@ -67,7 +84,7 @@ def _is_pattern(path: Path | str) -> bool:
 
 def _expand(path: Path) -> Iterator[File]:
     if path.is_file():
-        yield File(path, path.name, path.stat().st_size, is_named=True)
+        yield stat_file(str(path), path.name, is_named=True)
         return
     if path.exists() and not path.is_dir():
         raise InputError(
@@ -77,21 +94,28 @@ def _expand(path: Path) -> Iterator[File]:
     root = next((folder for folder in (path, *path.parents) if folder.is_dir()), Path())
     pattern = path.relative_to(root)
     matches = sorted(glob.glob(str(pattern), root_dir=root, recursive=True)) if pattern.parts else [""]
+    prefix = os.path.join(root, "") if root.parts else ""
     for match in matches:
-        for file in _walk(root / match, ()):
-            yield File(file, file.relative_to(root).as_posix(), file.stat().st_size, is_named=False)
+        match = match.rstrip(os.sep)
+        yield from _walk(prefix + match if match else str(root), match.replace(os.sep, "/"), ())
 
 
-def _walk(path: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
-    if not path.is_dir():
-        if path.is_file():
-            yield path
-        else:
-            log.warning("Skipped %s, which is a broken link or a device.", path)
-    elif (real := path.resolve()) not in ancestors:  # links may form a loop
-        for name in sorted(os.listdir(path)):
-            if not _is_hidden(name):
-                yield from _walk(path / name, (*ancestors, real))
+def _walk(location: str, relative: str, ancestors: tuple[str, ...]) -> Iterator[File]:
+    """Paths stay strings here, which lists a large folder several times faster."""
+    if os.path.isfile(location):
+        yield stat_file(location, relative, is_named=False)
+    elif not os.path.isdir(location):
+        log.warning("Skipped %s, which is a broken link or a device.", location)
+    elif (real := os.path.realpath(location)) not in ancestors:  # links may form a loop
+        prefix = "" if location == os.curdir else os.path.join(location, "")
+        below = f"{relative}/" if relative else ""
+        with os.scandir(location) as entries:
+            is_file = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
+        for name in sorted(name for name in is_file if not _is_hidden(name)):
+            if is_file[name]:
+                yield stat_file(prefix + name, below + name, is_named=False)
+            else:
+                yield from _walk(prefix + name, below + name, (*ancestors, real))
 
 
 def _is_hidden(name: str) -> bool:
@@ -108,7 +132,7 @@ def members(path: Path) -> Iterator[tuple[File, IO[bytes]]]:
     for name, size, stream in (_zip_members if format_suffix(path) == ".zip" else _tar_members)(path):
         parts = [part for part in PurePosixPath(name).parts if part not in ("/", "..")]
         if parts and not any(map(_is_hidden, parts)):
-            file = File(path.joinpath(*parts), "/".join(parts), size, is_named=False)
+            file = File(str(path.joinpath(*parts)), "/".join(parts), size, is_named=False)
             stream = decompressed(stream, file.path, allowance) if is_compressed(file.path) else stream
             yield file, allowance.capped(stream)
 

@@ -47,6 +47,7 @@ class Chunk(NamedTuple):
 
     size: int
     read: Callable[[], Iterable[Parsed | Skipped]]
+    file: int = 0  # its number in the source
 
 
 def sorted_extents(extents: Ints) -> Ints:
@@ -75,6 +76,7 @@ def merge(run: Sequence[Parsed]) -> Parsed:
         Strings.concatenate([batch.pieces for batch in batches]),
         np.concatenate([*first_pieces, shifts[-1:]]),
         {name: np.concatenate(extents) for name, extents in fields.items()},
+        tuple(origin for batch in batches for origin in batch.origins),
     )
     names = frozenset().union(*(parsed.names for parsed in run))
     return Parsed(merged, names, place, names.difference(*(parsed.left_out for parsed in run)))

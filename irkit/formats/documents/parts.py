@@ -33,11 +33,11 @@ class ChunkPart(NamedTuple):
         """Checked batches, small ones joined."""
         run: list[Parsed] = []
         held = 0
-        for item in (item for chunk in self.chunks for item in chunk.read()):
+        for file, item in ((chunk.file, item) for chunk in self.chunks for item in chunk.read()):
             if isinstance(item, Skipped):
                 skipped.append(item.name)
             elif item.batch.ids.size:
-                run.append(item)
+                run.append(item._replace(batch=item.batch._replace(origins=((file, item.batch.ids.size),))))
                 if (held := held + item.size) >= BATCH_BYTES // 3:
                     yield self._finished(run)
                     run, held = [], 0

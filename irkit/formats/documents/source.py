@@ -39,20 +39,27 @@ class FileSource(ChunkedSource):
         self.paths = [paths] if isinstance(paths, Path | str) else list(paths)
         self.options = read_options(fields, id_field, format, encoding, encode_ids, indri_fields)
 
+    @staticmethod
+    def of(files: list[File], options: Mapping[str, Any]) -> "FileSource":
+        """Files that are listed already, read with the options that `describe` gave."""
+        source = FileSource([], **options)
+        source.listing = files
+        return source
+
     @cached_property
-    def _files(self) -> list[File]:
+    def listing(self) -> list[File]:
         return list_files(self.paths)
 
     @property
     def files(self) -> Sequence[Path]:
-        return [file.path for file in self._files]
+        return [file.path for file in self.listing]
 
     def describe(self) -> dict[str, Any]:
         return describe_options(self.options)
 
     def _chunks(self, size: int) -> Iterator[Chunk]:
-        for file in self._files:
-            yield from file_chunks(file, self.options, size)
+        for number, file in enumerate(self.listing):
+            yield from (chunk._replace(file=number) for chunk in file_chunks(file, self.options, size))
 
 
 class MemorySource(ChunkedSource):

@@ -1,0 +1,122 @@
+"""What an index should hold once a config's documents are brought up to date, and how it differs from that.
+
+The config stands for one of the index's sources, usually the first. The others are additions, which stay as
+they were when they were appended, whatever has become of their files.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from irkit.index.manifest import Manifest, Source
+from irkit.index.sources import Entry, entries, label, shown, with_names
+
+
+class Plan(NamedTuple):
+    sources: list[Source]  # a file whose documents the index holds unchanged has its tally
+    listed: int  # which of them is the config's
+    change: str | None  # why the index is not this already
+    is_foreign: bool = False  # whether the index is of another collection, as far as its files show
+
+
+def plan_sources(manifest: Manifest, now: Source, folder: Path) -> Plan:
+    known = [with_names(source, now, folder) for source in manifest.sources]
+    wanted, held = entries(now), list(map(entries, known))
+    if wanted in held:
+        target = len(held) - 1 - held[::-1].index(wanted)
+        claimed = {target: set(range(len(wanted)))}
+    else:
+        claimed = _claimed(known, now)
+        alike = [number for number, source in enumerate(known) if _same_name(source, now)]
+        target = alike[-1] if alike else min(claimed, default=0)
+    # What no config listed is not a config's to drop.
+    drops_unlisted = manifest.author is None and not target and len(claimed.get(0, ())) < len(held[0])
+    is_foreign = (drops_unlisted or not claimed) and not _same_name(known[target], now)
+
+    tallies = {held[at][unit]: known[at].tallies[unit] for at in claimed for unit in sorted(claimed[at])}
+    duplicates = known[target].duplicates if target else now.duplicates
+    deciding = [known[at] for at in {target, *claimed} if known[at].has_repeats]
+    listed = replace(
+        now,
+        tallies=list(map(tallies.get, wanted)),
+        duplicates=duplicates,
+        has_repeats=bool(deciding),
+        revived=known[target].revived,
+    )
+    others = [_without(source, claimed.get(at, set())) for at, source in enumerate(known)]
+    before, after = (
+        [source for source in part if source.tallies] for part in (others[:target], others[target + 1 :])
+    )
+    sources = [*before, listed, *after]
+
+    change = None
+    if len(known) > 1:
+        is_same = [entry for source in sources for entry in entries(source)] == [
+            e for part in held for e in part
+        ]
+    else:
+        is_same = wanted == held[0]
+    if not is_same:
+        change = _first_change(known[target], held[target], now, wanted, folder)
+    elif any(source.duplicates != duplicates for source in deciding):
+        change = "index.duplicates has changed"
+    return Plan(sources, len(before), change, is_foreign)
+
+
+def _same_name(known: Source, now: Source) -> bool:
+    if now.kind == "dataset":
+        return bool(known.description.get("dataset") == now.description["dataset"])
+    return bool(now.patterns) and known.patterns == now.patterns
+
+
+def _claimed(known: list[Source], now: Source) -> dict[int, set[int]]:
+    """For each source, those of its files that the config lists now, under their old names or new ones.
+
+    If one path was appended night after night, only the latest of its contents is what the config means.
+    """
+    paths, hashes = {file.path for file in now.files}, {file.hash for file in now.files}
+    taken: set[str] = set()
+    claimed: dict[int, set[int]] = {}
+    for number, source in reversed(list(enumerate(known))):
+        if source.kind != "files":
+            if (source.files and {file.path for file in source.files} <= paths) or _same_name(source, now):
+                claimed[number] = {0}
+            continue
+        for unit, (file, tally) in enumerate(zip(source.files, source.tallies, strict=True)):
+            is_spent = tally is not None and not tally.held
+            is_empty = tally is not None and not tally.read
+            if (file.hash in hashes and not is_empty) or (
+                file.path in paths and (is_spent or file.path not in taken)
+            ):
+                claimed.setdefault(number, set()).add(unit)
+                if not is_spent:
+                    taken.add(file.path)
+    return claimed
+
+
+def _without(source: Source, units: set[int]) -> Source:
+    if not units:
+        return source
+    kept = [unit for unit in range(len(source.tallies)) if unit not in units]
+    return replace(
+        source, files=[source.files[at] for at in kept], tallies=[source.tallies[at] for at in kept]
+    )
+
+
+def _first_change(known: Source, held: list[Entry], now: Source, wanted: list[Entry], folder: Path) -> str:
+    if known.kind != now.kind or known.description.get("dataset") != now.description.get("dataset"):
+        return f"it holds {label(known, folder)}, not {label(now, folder)}"
+    if known.description != now.description:
+        return "the collection's settings have changed"
+    if now.kind != "files":
+        return f"{label(now, folder)} has changed"
+    if len(wanted) != len(held):
+        return f"the collection has {len(wanted)} files, where it had {len(held)}"
+    for file, entry, old_file, old_entry in zip(now.files, wanted, known.files, held, strict=True):
+        if entry.hash != old_entry.hash:
+            return f"{shown(file.path, folder)} has changed"
+        if entry != old_entry:
+            old, new = old_file.relative or shown(old_file.path, folder), file.relative
+            return f"{old} is now {new}, and a file's name can be its document's id"
+    return "the order of its files has changed"

@@ -1,0 +1,142 @@
+"""Making sure that the analyzer at hand gives the terms that an index holds, and noticing new readers.
+
+An index records the versions of the code and libraries that analysed its text, and what some of its words
+became. Those words are analysed again whenever it is opened. A new version proves nothing by itself, so then
+all the stored text is analysed again, once, and compared with the index.
+"""
+
+import contextlib
+import functools
+import importlib.metadata
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import xxhash
+
+from irkit.analysis.analyzer import Analyzer
+from irkit.analysis.settings import AnalyzerSettings
+from irkit.errors import StorageError
+from irkit.formats.documents.batch import DocumentBatch
+from irkit.index.manifest import VERIFIED, Manifest, Probe, Source, digest_of
+from irkit.storage.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from irkit.index.segment import Segment
+
+_PACKAGE = Path(__file__).parents[1]
+_READERS = ("documents/*", "entities", "ids", "json_values", "npl", "smart", "tables", "text")
+_STEMMING_LIBRARIES = ("PyStemmer", "KrovetzStemmer", "rjieba")
+_PROBE_WORDS, _LONGEST_WORD, _SAMPLE_BYTES = 1000, 24, 20_000
+_WORTH_REMEMBERING = 100_000  # tokens; checking fewer is quicker than writing that they were checked
+
+
+class StaleAnalysisError(StorageError):
+    """Queries would not be analysed as the index's documents were."""
+
+    def __init__(self, folder: Path, reason: str) -> None:
+        super().__init__(folder, reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"The index at {self.args[0]} is stale: {self.reason}. Rebuild it with irkit build-index."
+
+
+def analysis_versions(settings: AnalyzerSettings) -> dict[str, str]:
+    """Of irkit's analysis and of the libraries that this analyzer uses."""
+    libraries = ["regex"]
+    if settings.stemmer != "none":
+        libraries.append("KrovetzStemmer" if settings.stemmer == "krovetz" else "PyStemmer")
+    if settings.tokenizer == "jieba":
+        libraries.append("rjieba")
+    versions = {"irkit": _code_digest("analysis/*"), "Unicode": unicodedata.unidata_version}
+    return versions | {name: _version(name) for name in libraries}
+
+
+def readers_digest(sources: Iterable[Source]) -> str:
+    """Changes with any of the code that reads these sources."""
+    parts = [_code_digest(f"formats/{name}") for name in _READERS] + [_version("selectolax")]
+    if any(source.kind == "dataset" for source in sources):
+        parts += [_code_digest("datasets/ir_datasets"), _version("ir_datasets")]
+    return digest_of(parts)
+
+
+def sample_words(batch: DocumentBatch) -> list[str]:
+    """Some words as they are written. Addresses are left out, since the probe outlives its documents."""
+    pieces = batch.pieces
+    count = int(pieces.offsets.searchsorted(_SAMPLE_BYTES))
+    text = " ".join(pieces.get(piece)[:_SAMPLE_BYTES] for piece in range(min(count, pieces.size)))
+    return list(dict.fromkeys(word[:_LONGEST_WORD] for word in text.split() if "@" not in word))
+
+
+def make_probe(analyzer: Analyzer, samples: Sequence[list[str]]) -> Probe:
+    """From an equal share of each sample."""
+    in_turn = (sample[at] for at in range(_PROBE_WORDS) for sample in samples if at < len(sample))
+    words = sorted(islice(dict.fromkeys(in_turn), _PROBE_WORDS))
+    return Probe(analysis_versions(analyzer.settings), {word: _analysed(analyzer, word) for word in words})
+
+
+def analysis_change(manifest: Manifest, analyzer: Analyzer) -> str | None:
+    """How the analyzer departs from the index's, as far as the manifest can tell."""
+    probe, versions = manifest.probe, analysis_versions(analyzer.settings)
+    words = probe.words
+    if versions == probe.versions:  # plain words need no Unicode tables or dictionaries, which load slowly
+        words = {word: tokens for word, tokens in words.items() if word.isascii() and word.isalpha()}
+        if analyzer.word_terms([word.lower() for word in words]) == list(words.values()):
+            words = {}
+    for word, tokens in words.items():
+        if (now := _analysed(analyzer, word)) != tokens:
+            return f"'{word}' was indexed as '{tokens}' and now becomes '{now}'{_upgrades(probe, versions)}"
+    is_upgraded = any(probe.versions.get(name) != versions.get(name) for name in _STEMMING_LIBRARIES)
+    if probe.versions and is_upgraded and not manifest.schema.store_text:
+        return f"it has no stored text to show that words still get its terms{_upgrades(probe, versions)}"
+    return None
+
+
+def check_analysis(
+    folder: Path, manifest: Manifest, analyzer: Analyzer, segments: Sequence["Segment"]
+) -> None:
+    if reason := analysis_change(manifest, analyzer):
+        raise StaleAnalysisError(folder, reason)
+    versions = analysis_versions(analyzer.settings)
+    if versions == manifest.probe.versions or not manifest.schema.store_text:
+        return
+    verdict = digest_of([manifest.content, versions]).encode()
+    with contextlib.suppress(OSError):
+        if (folder / VERIFIED).read_bytes() == verdict:
+            return
+    from irkit.index.stored import first_disagreement
+
+    if found := first_disagreement(segments, manifest.schema):
+        raise StaleAnalysisError(folder, found + _upgrades(manifest.probe, versions))
+    if manifest.statistics.length >= _WORTH_REMEMBERING:
+        with contextlib.suppress(OSError), atomic_write(folder / VERIFIED) as file:
+            file.write(verdict)
+
+
+def _analysed(analyzer: Analyzer, word: str) -> str:
+    return " ".join(analyzer.tokens(word))
+
+
+def _upgrades(probe: Probe, versions: dict[str, str]) -> str:
+    changes = [
+        "irkit's analysis has changed" if name == "irkit" else f"{name} was {old} and is {versions.get(name)}"
+        for name, old in probe.versions.items()
+        if old != versions.get(name)
+    ]
+    return f" ({'; '.join(changes)})" if changes else ""
+
+
+@functools.cache
+def _version(library: str) -> str:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return "missing"
+
+
+@functools.cache
+def _code_digest(pattern: str) -> str:
+    return xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, sorted(_PACKAGE.glob(f"{pattern}.py")))))

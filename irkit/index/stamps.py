@@ -1,0 +1,78 @@
+"""Hashing files only when they may have changed, as git does.
+
+A file is taken to be unchanged while its size, its inode and both of its times are. No program can set the
+time of the last change, so an edit that restores the time of the last write is still seen.
+"""
+
+import contextlib
+import hashlib
+import time
+from collections.abc import Container
+from pathlib import Path
+from typing import Any, TypeAlias, cast
+
+import msgspec
+import xxhash
+
+from irkit.formats.documents.files import File
+from irkit.formats.text import unreadable
+from irkit.index.manifest import MANIFEST, STAT_CACHE
+from irkit.storage.atomic import atomic_write
+
+_SECOND = 10**9
+_TICK, _COARSE_TICK = _SECOND // 20, 2 * _SECOND  # of file systems' clocks
+_OPENING_COST = 10_000  # bytes that could be hashed in the time it takes to open a file
+_WORTH_KEEPING = 1 << 20  # bytes; hashing fewer is quicker than writing the cache
+
+_Entry: TypeAlias = tuple[int, tuple[int, int, int], str]  # size, stamp and hash
+
+
+class StatCache:
+    """The hashes of an index's source files, kept in its folder if that can be written."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / STAT_CACHE
+        self._started = time.time_ns()
+        self._entries: dict[str, _Entry] = {}
+        self._unsaved_work = 0
+        with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeError):
+            self._entries = msgspec.msgpack.decode(self._path.read_bytes(), type=dict[str, _Entry])
+
+    def hash(self, key: str, file: File) -> str:
+        entry = self._entries.get(key)
+        if entry and entry[1] == file.stamp and entry[0] == file.size:
+            return entry[2]
+        digest = _hash(file)
+        if not self._is_racy(file):
+            self._entries[key] = (file.size, file.stamp, digest)
+            self._unsaved_work += file.size + _OPENING_COST
+        return digest
+
+    @property
+    def has_news(self) -> bool:
+        return self._unsaved_work >= _WORTH_KEEPING
+
+    def save(self, keys: Container[str]) -> None:
+        """Keep the entries with these keys, beside an index that exists."""
+        if self._path.with_name(MANIFEST).exists():
+            entries = {key: entry for key, entry in self._entries.items() if key in keys}
+            with contextlib.suppress(OSError), atomic_write(self._path) as file:
+                file.write(msgspec.msgpack.encode(entries))
+        self._unsaved_work = 0
+
+    def _is_racy(self, file: File) -> bool:
+        """Whether it changed so lately that a further change could leave the same times."""
+        written, changed, _ = file.stamp
+        tick = _TICK if changed % _SECOND else _COARSE_TICK
+        now = time.time_ns()
+        return any(self._started - tick < moment < now + tick for moment in (written, changed))
+
+
+def _hash(file: File) -> str:
+    try:
+        with open(file.location, "rb", buffering=0) as stream:
+            if file.size < _WORTH_KEEPING:
+                return xxhash.xxh3_128_hexdigest(stream.read())
+            return hashlib.file_digest(stream, cast(Any, xxhash.xxh3_128)).hexdigest()
+    except OSError as error:
+        raise unreadable(file.path, error) from None
