@@ -107,14 +107,16 @@ def learning_speed(folder: Path, clock: str) -> str:
 
 def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path) -> dict[str, Path]:
     """Stores with made-up evidence on the first page of 100,000 queries, among them all the timed ones."""
+    from irkit.experiments.ranking.searcher import Searcher
+
     from irkit.clicks import operation
     from irkit.clicks.debiased.learner import Debiased
     from irkit.clicks.debiased.weights import QueryWeights
     from irkit.clicks.learning import Knowledge
     from irkit.clicks.names import Names, numbered
     from irkit.clicks.sirchmunk.weights import TermWeights
+    from irkit.clicks.step import static_ranker
     from irkit.clicks.store import WeightStore
-    from irkit.experiments.ranking.searcher import Searcher
     from irkit.storage.arrays import offsets_of
 
     announce("making a million weights")
@@ -130,7 +132,7 @@ def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path)
         [*timed, *random.permutation(texts[len(timed) :])[: int(1.05 * LOGGED_QUERIES)].tolist()],
         index.analyzer,
     )
-    pages = [docs for docs, _ in Searcher(index, threads=1).static.rank(names.texts, PAGE)]
+    pages = [docs for docs, _ in static_ranker(Searcher(index, threads=1)).rank(names.texts, PAGE)]
     distinct, docs = np.unique(np.concatenate(pages), return_inverse=True)
     names.docs = index.ids(distinct).to_list()
     evidence = np.array([[4], [3], [0], [0], [0]]) * random.standard_normal((5, len(docs))) + [
@@ -177,8 +179,9 @@ def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path)
 
 
 def search_speed(work: Workspace, folder: Path, clock: str) -> str:
-    from irkit.config.system import System
     from irkit.experiments.ranking.searcher import Searcher
+
+    from irkit.config.system import System
     from irkit.formats.topics import read_topics
     from irkit.index.reader import Index
 

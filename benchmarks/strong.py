@@ -12,17 +12,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from benchmarks.measure import table
-from irkit.config.system import System
+from irkit.config.system import PRESETS, System
 from irkit.datasets.collection import Collection, CollectionSettings
 from irkit.evaluation.evaluator import Evaluator
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.topics import read_topics
 from irkit.index.build import build_index
 from irkit.index.reader import Index
+from irkit.pipeline.searcher import Searcher
 from irkit.storage.arrays import Floats
 
 Settings = dict[str, Any]
@@ -80,7 +79,7 @@ def load(name: str, folder: Path, indexes: Path) -> Subject:
 
 
 def searcher(index: Index, settings: Settings) -> Searcher:
-    return Searcher(index, msgspec.convert(settings, System), threads=1)
+    return Searcher(index, System(**settings), threads=1)
 
 
 def effectiveness(subjects: Mapping[str, Subject], settings: Settings) -> Floats:
@@ -107,7 +106,7 @@ def figures(subjects: Mapping[str, Subject]) -> None:
 
 
 def parts(subjects: Mapping[str, Subject]) -> None:
-    whole = msgspec.to_builtins(System(preset="strong").resolved())
+    whole = PRESETS["strong"]
     names = ("emphasis", "dependence", "expansion", "neighbours")
     base = {key: value for key, value in whole.items() if key not in names}
     systems = {"no part": base} | {f"only {name}": base | {name: whole[name]} for name in names}

@@ -9,7 +9,6 @@ from pathlib import Path
 from statistics import median
 
 import ir_datasets
-import msgspec
 
 import irkit
 from benchmarks.cases import GRIDS, INPUTS, QUERIES, Queries
@@ -58,7 +57,7 @@ class Size:
         return self.built[name]
 
     def searching(self, case: Queries) -> float:
-        system = msgspec.convert(case.system, irkit.System)
+        system = irkit.System(**case.system)
         index = irkit.Index(self.index(case.input))
         searcher = irkit.Searcher(index, system, threads=1, structured=bool(case.template))
         topics, spent, count = iter(self.topics(case).items()), 0.0, 0

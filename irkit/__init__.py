@@ -11,21 +11,27 @@ __version__ = "0.1.0"
 # Imported on first use, so that `irkit --help` does not wait for Numba.
 _HOMES = {
     "Cluster": "irkit.distributed.cluster",
-    "Emphasis": "irkit.stages.expansion.settings",
-    "Expansion": "irkit.stages.expansion.settings",
+    "Emphasis": "irkit.config.system",
+    "Expansion": "irkit.config.system",
     "Index": "irkit.index.reader",
     "IrkitError": "irkit.errors",
-    "Neighbours": "irkit.stages.expansion.settings",
+    "Neighbours": "irkit.config.system",
     "Run": "irkit.formats.runs",
-    "Searcher": "irkit.experiments.ranking.searcher",
+    "Searcher": "irkit.pipeline.searcher",
     "System": "irkit.config.system",
     "build_index": "irkit.api",
     "delete": "irkit.api",
     "evaluate": "irkit.api",
+    "expander": "irkit.plugins.decorators",
     "fuse": "irkit.evaluation.fusion",
     "learn": "irkit.api",
     "load_collection": "irkit.api",
+    "model": "irkit.plugins.decorators",
+    "reranker": "irkit.plugins.decorators",
+    "rewriter": "irkit.plugins.decorators",
     "roll_back": "irkit.clicks.operation",
+    "stage": "irkit.pipeline.chain",
+    "tune": "irkit.tuning",
 }
 __all__ = [
     "Cluster",
@@ -40,23 +46,31 @@ __all__ = [
     "build_index",
     "delete",
     "evaluate",
+    "expander",
     "fuse",
     "learn",
     "load_collection",
+    "model",
+    "reranker",
+    "rewriter",
     "roll_back",
+    "stage",
+    "tune",
 ]
 
 if TYPE_CHECKING:
     from irkit.api import build_index, delete, evaluate, learn, load_collection
     from irkit.clicks.operation import roll_back
-    from irkit.config.system import System
+    from irkit.config.system import Emphasis, Expansion, Neighbours, System
     from irkit.distributed.cluster import Cluster
     from irkit.errors import IrkitError
     from irkit.evaluation.fusion import fuse
-    from irkit.experiments.ranking.searcher import Searcher
     from irkit.formats.runs import Run
     from irkit.index.reader import Index
-    from irkit.stages.expansion.settings import Emphasis, Expansion, Neighbours
+    from irkit.pipeline.chain import stage
+    from irkit.pipeline.searcher import Searcher
+    from irkit.plugins.decorators import expander, model, reranker, rewriter
+    from irkit.tuning import tune
 else:
 
     def __getattr__(name: str) -> Any:

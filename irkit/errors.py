@@ -42,6 +42,17 @@ class ClusterError(IrkitError):
     """A Dask cluster cannot be reached, or a worker cannot do its part."""
 
 
+class PluginError(IrkitError):
+    """The user's own function raised an exception, or returned what it must not."""
+
+    def __init__(self, function: str, problem: str, topic: str = "") -> None:
+        super().__init__(function, problem, topic)
+        self.function, self.problem, self.topic = function, problem, topic
+
+    def __str__(self) -> str:
+        return f"{self.function}{self.topic and f', on {self.topic},'} {self.problem}"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them all when none is near."""
     names = sorted(known)

@@ -22,12 +22,12 @@ def fuse(
       irkit fuse bm25.run neural.run -o fused.run
       irkit fuse bm25.run neural.run --method combsum -w 0.3 -w 0.7
     """
-    from irkit.config.marks import derived_tag
     from irkit.evaluation import fusion
+    from irkit.formats.marks import marked
     from irkit.formats.runs import format_run, run_name, write_run
 
     fused = fusion.fuse(runs, method, weights=weights or None, k=k, depth=depth)
     if output:
-        write_run(output, [fused], derived_tag("_".join(run_name(output).split()), runs))
+        write_run(output, [fused], marked("_".join(run_name(output).split()), [fused.tag]))
     else:
-        click.echo(bytes(format_run(fused, derived_tag(method, runs))), nl=False)
+        click.echo(bytes(format_run(fused, marked(method, [fused.tag]))), nl=False)

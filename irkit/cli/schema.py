@@ -13,7 +13,6 @@ def schema() -> None:
     """
     import msgspec
 
-    from irkit.config.sections import Config
+    from irkit.config.schema import config_schema
 
-    document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Config)}
-    click.echo(msgspec.json.format(msgspec.json.encode(document)).decode())
+    click.echo(msgspec.json.format(msgspec.json.encode(config_schema())).decode())

@@ -3,18 +3,18 @@
 import itertools
 import math
 from decimal import Decimal
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
-import msgspec
 from msgspec import Meta, Struct, field
 
+from irkit.config.axes import chain_at
 from irkit.config.system import System
-from irkit.errors import ConfigError, suggestion
-from irkit.stages.expansion.settings import Emphasis, Expansion, Neighbours
+from irkit.errors import ConfigError
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.stage import Role
+from irkit.settings.variants import to_keys
 
 MAX_POINTS = 10_000
-# The parts of a system whose parameters a grid names as PART.KEY.
-PARTS = ("expansion", "rm3", "neighbours", "emphasis", "field_weights")
 
 Setting: TypeAlias = int | float | bool | str | tuple[float, ...]
 
@@ -78,11 +78,18 @@ _USUAL_FOR_FEEDBACK: dict[str, tuple[Setting, ...]] = {
 
 
 def usual_axes(system: System) -> Axes:
-    """The feedback parameters of a system that has feedback, else those of its model."""
-    resolved = system.resolved()
-    parameters = msgspec.to_builtins(resolved.expansion or resolved)
-    usual = _USUAL_FOR_FEEDBACK if resolved.expansion else _USUAL_FOR_MODELS
-    return {name: values for name, values in usual.items() if name in parameters}
+    """The usual grid: of the feedback parameters of a system that has feedback, else of its model's."""
+    stages = list(system.chain().walk())
+    expansions = [each for each in stages if Role.EXPANDS in each.role]
+    tuned = expansions or [each for each in stages if Role.SEARCHES in each.role]
+    if len({each.name for each in tuned}) != 1:
+        return {}
+    shared = set.intersection(*(set(to_keys(each)) for each in tuned))
+    if "judgments" in shared:
+        shared.discard("docs")
+    prefix = f"{tuned[0].name}." if "pipeline" in system.given else ""
+    usual = _USUAL_FOR_FEEDBACK if expansions else _USUAL_FOR_MODELS
+    return {prefix + name: values for name, values in usual.items() if name in shared}
 
 
 class Grid(NamedTuple):
@@ -108,36 +115,20 @@ class Grid(NamedTuple):
             dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())
         ]
 
-    def system(self, point: dict[str, Setting]) -> System:
-        settings, has_feedback = msgspec.to_builtins(self.base), self.base.resolved().expansion is not None
-        for key, value in point.items():
-            part, name = _place(key, has_feedback=has_feedback)
-            (settings.setdefault(part, {}) if part else settings)[name] = value
+    def chain(self, point: dict[str, Setting]) -> Chain:
         try:
-            return msgspec.convert(settings, System).resolved()
-        except msgspec.ValidationError as error:
-            raise ConfigError(f"{describe_point(point)} is not allowed: {error}.") from None
+            return chain_at(self.base, point)
+        except ConfigError as error:
+            reason = str(error).removeprefix("System: ")
+            raise ConfigError(f"{describe_point(point)} is not allowed: {reason}") from None
+
+    def check(self) -> None:
+        """Try each value once, with the first of every other axis."""
+        first = {key: values[0] for key, values in self.axes.items()}
+        for key, values in self.axes.items():
+            for value in values:
+                self.chain(first | {key: value})
 
 
 def describe_point(point: dict[str, Setting]) -> str:
     return " ".join(f"{key}={value}" for key, value in point.items())
-
-
-def _keys(settings: Any) -> tuple[str, ...]:
-    return settings.__struct_encode_fields__
-
-
-def _place(key: str, *, has_feedback: bool) -> tuple[str, str]:
-    """The part of a system that a key belongs to ("" for the system itself), and its name there."""
-    places = {name: ("expansion", name) for name in _keys(Expansion)}
-    places |= {name: ("", name) for name in _keys(System)}
-    for part, settings in (("expansion", Expansion), ("neighbours", Neighbours), ("emphasis", Emphasis)):
-        places |= {f"{part}.{name}": (part, name) for name in _keys(settings)}
-    places |= {f"rm3.{name}": ("expansion", name) for name in _keys(Expansion)}
-    if key.startswith("field_weights."):
-        return "field_weights", key.partition(".")[2]
-    if key not in places:
-        raise ConfigError(f"there is no parameter '{key}'. {suggestion(key, places)}")
-    if places[key][0] == "expansion" and not has_feedback:
-        raise ConfigError(f"'{key}' is a feedback parameter. Name the grid NAME+rm3.")
-    return places[key]

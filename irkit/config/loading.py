@@ -9,18 +9,21 @@ import msgspec
 
 from irkit.analysis.settings import resolve_analyzer
 from irkit.analysis.stopwords import STOP_LISTS
-from irkit.config.grids import PARTS, Grid
+from irkit.config.grids import Grid
 from irkit.config.marks import is_learnt_run
 from irkit.config.sections import DEFAULT_SYSTEMS, RM3_SUFFIX, TUNED_SUFFIX, Config
+from irkit.config.system import Expansion, System
 from irkit.errors import ConfigError, suggestion
 from irkit.evaluation.measures import parse_measures
-from irkit.settings.typed import read_settings
-from irkit.settings.yaml_tree import Value, override, parse_tree, read_tree
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.stage import find_stage
+from irkit.plugins.files import load_plugins, read_plugins
+from irkit.settings.typed import Reader
+from irkit.settings.yaml_tree import MAX_NESTING, Value, override, parse_tree, read_tree
 
 PATH_KEY = re.compile(
     r"(output|index\.path|(collection|tune\.training)\.(documents|topics|qrels)|evaluate\.runs"
-    r"|feedback\.(store|regression)|systems\..+\.(rescore|weights)"
-    r"|(rm3|systems\..+\.expansion)\.(first_pass|judgments))(\[\])?"
+    r"|feedback\.(store|regression))(\[\])?"
 )
 # A name becomes a file's name and a column of its run.
 SYSTEM_NAME = re.compile(r"(?!\.)[^\s/\\\x00-\x1f\ud800-\udfff]+")
@@ -31,18 +34,19 @@ def load_config(path: Path | str, overrides: Iterable[str] = ()) -> Config:
     """Read a YAML file, or the record beside a run, and apply KEY=VALUE overrides."""
     path = Path(path)
     tree = read_tree(path)
-    if _entries(tree).keys() >= {"provenance", "config"}:
-        tree = _entries(tree)["config"]
+    if tree.entries.keys() >= {"provenance", "config"}:
+        tree = tree.entries["config"]
     if isinstance(tree.content, dict) or tree.is_blank:
-        tree.content = _entries(tree)
+        tree.content = tree.entries
         _fill_defaults(tree, path.stem)
-        known = set(_entries(tree.content["systems"]))
+        known = set(tree.content["systems"].entries)
         for argument in overrides:
             override(tree, argument)
         _refuse_misspelt_systems(tree.content["systems"], known)
         _fill_defaults(tree, path.stem)
         _flatten_grids(tree)
-    config = read_settings(tree, Config, _is_path)
+    _load_plugins(tree)
+    config = Reader(_is_path, named=_NamedSystems(tree).chain).settings(tree, Config)
     _check(config, tree)
     return config
 
@@ -51,15 +55,61 @@ def _is_path(key: str, text: str) -> bool:
     return bool(PATH_KEY.fullmatch(key)) or (key == "index.analyzer.stopwords" and text not in STOP_LISTS)
 
 
-def _entries(value: Value | None) -> dict[str, Value]:
-    return value.content if value and isinstance(value.content, dict) else {}
+def _section(tree: Value, key: str) -> Value | None:
+    return next((value for written, value in tree.entries.items() if written.lower() == key), None)
+
+
+def _load_plugins(tree: Value) -> None:
+    """Run the config's own Python files, which define names that the rest of it may use."""
+    named = _section(tree, "plugins")
+    paths = Reader().typed(named, tuple[Path, ...], "plugins") if named else ()
+    try:
+        load_plugins(read_plugins(paths))
+    except ConfigError as error:
+        raise (named or tree).error(str(error)) from None
+
+
+class _NamedSystems:
+    """Reads the system that a pipeline names, wherever in the config it stands."""
+
+    def __init__(self, tree: Value) -> None:
+        systems = _section(tree, "systems")
+        self._systems, self._rm3 = systems.entries if systems else {}, _section(tree, "rm3")
+        self._reading: list[str] = []
+        self._chains: dict[str, Chain] = {}
+
+    def chain(self, name: str) -> Chain | None:
+        base = name if name in self._systems else name.removesuffix(RM3_SUFFIX)
+        if base not in self._systems or (base in self._reading and find_stage(name)):
+            return None
+        if base in self._reading or len(self._reading) > MAX_NESTING:
+            circle = " > ".join([*self._reading, name])
+            raise self._systems[base].error(
+                f"systems are made of each other, in a circle or too deep: {circle}."
+            )
+        if name not in self._chains:
+            self._reading.append(base)
+            self._chains[name] = self._read(name, base)
+            self._reading.pop()
+        return self._chains[name]
+
+    def _read(self, name: str, base: str) -> Chain:
+        reader, value = Reader(_is_path, named=self.chain), self._systems[base]
+        system = System.read(value, reader, f"systems.{base}")
+        if name != base:
+            section = self._rm3 and reader.typed(self._rm3, Expansion | None, "rm3")
+            system = system.replace(expansion=section or Expansion())
+        try:
+            return system.chain()
+        except ConfigError as error:
+            raise value.error(f"in 'systems.{base}': {error}") from None
 
 
 def _fill_defaults(tree: Value, name: str) -> None:
     """Put defaults into the tree, where overrides can change a part of them and paths start from the file."""
 
     def fill(section: Value, key: str, default: Value) -> Value:
-        entries = _entries(section)
+        entries = section.entries
         for written in [written for written in entries if written.lower() == key and key not in entries]:
             entries[key] = entries.pop(written)
         return entries.setdefault(key, default)
@@ -78,20 +128,22 @@ def _fill_defaults(tree: Value, name: str) -> None:
 
 def _flatten_grids(tree: Value) -> None:
     """`neighbours: {weight: [...]}`, which is also what an override makes, is the axis neighbours.weight."""
-    grids = _entries(_entries(tree).get("tune")).get("grids")
-    for axes in map(_entries, _entries(grids).values()):
-        for part in [part for part in axes if part in PARTS and _entries(axes[part])]:
-            for key, axis in _entries(axes.pop(part)).items():
-                if axes.setdefault(f"{part}.{key}", axis) is not axis:
-                    raise axis.error(f"'{part}.{key}' is repeated in its grid. Keep one.")
+    tune = tree.entries.get("tune")
+    grids = tune and tune.entries.get("grids")
+    for grid in grids.entries.values() if grids else ():
+        axes = grid.entries
+        while parts := [key for key, axis in axes.items() if axis.entries.keys() - {"from", "to", "step"}]:
+            for key, axis in axes.pop(parts[0]).entries.items():
+                if axes.setdefault(f"{parts[0]}.{key}", axis) is not axis:
+                    raise axis.error(f"'{parts[0]}.{key}' is repeated in its grid. Keep one.")
 
 
 def _refuse_misspelt_systems(systems: Value, known: set[str]) -> None:
-    for name, system in _entries(systems).items():
+    for name, system in systems.entries.items():
         if (
             name not in known
             and system.place != systems.place
-            and not {"model", "preset"} & {*_entries(system)}
+            and not {"model", "preset", "pipeline"} & {*system.entries}
         ):
             advice = f"{suggestion(name, known)} To add one, set its model too."
             raise system.error(f"there is no system '{name}'. {advice}")
@@ -105,10 +157,7 @@ def _check(config: Config, tree: Value) -> None:
     for name, system in config.systems.items():
         with _blaming(tree, "systems", name):
             _check_name(name, config)
-            system.resolved()
-    with _blaming(tree, "rm3"):
-        if config.rm3:
-            config.rm3.resolved()
+            system.chain().checked()
     named = [("feedback", config.feedback.system)] if config.feedback else []
     if simulation := config.simulation:
         named += [("simulation", name) for name in (simulation.system, *(simulation.interleave or ()))]
@@ -122,11 +171,7 @@ def _check(config: Config, tree: Value) -> None:
                 raise ConfigError(f"'{config.tune.measure}' stands for several measures. Choose one.")
         for name, axes in config.tune.grids.items():
             with _blaming(tree, "tune", "grids", name):
-                grid = Grid.of(config.system(name), axes)
-                first = {key: values[0] for key, values in grid.axes.items()}
-                for key, values in grid.axes.items():
-                    for value in values:
-                        grid.system(first | {key: value})
+                Grid.of(config.system(name), axes).check()
 
 
 def _check_name(name: str, config: Config) -> None:
@@ -150,7 +195,7 @@ def _blaming(tree: Value, *keys: str) -> Iterator[None]:
         yield
     except ConfigError as error:
         for key in keys:
-            tree = _entries(tree).get(key, tree)
+            tree = tree.entries.get(key, tree)
         # An override is a likelier culprit than the lines that it changes.
-        overridden = [value for value in _entries(tree).values() if value.place.startswith("argument")]
+        overridden = [value for value in tree.entries.values() if value.place.startswith("argument")]
         raise (overridden[-1] if overridden else tree).error(f"in '{'.'.join(keys)}': {error}") from None

@@ -1,24 +1,24 @@
 """An experiment's settings. Each layer defines its own section; this puts them together."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field, structs
+from msgspec import Meta, Struct, field
 
 from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.simulation.settings import SimulationSettings
 from irkit.config.grids import Grid, TuneSettings, usual_axes
-from irkit.config.system import System
+from irkit.config.system import Expansion, System
 from irkit.datasets.collection import CollectionSettings
 from irkit.errors import ConfigError, suggestion
 from irkit.evaluation.measures import DEFAULT_MEASURES
 from irkit.index.settings import IndexSettings
-from irkit.stages.expansion.settings import Expansion
+from irkit.pipeline.stage import MAX_DEPTH
 
-MAX_DEPTH = 1_000_000_000
 RM3_SUFFIX = "+rm3"
 TUNED_SUFFIX = "-tuned"
-DEFAULT_SYSTEMS = {"bm25": System(model="bm25"), "ql": System(model="dirichlet")}
+DEFAULT_SYSTEMS = {"bm25": {"model": "bm25"}, "ql": {"model": "dirichlet"}}
 
 
 class IndexSection(IndexSettings, frozen=True, kw_only=True):
@@ -46,11 +46,12 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One irkit experiment."""
 
     collection: CollectionSettings
+    plugins: Annotated[tuple[Path, ...], Meta(description="Python files of your own, which are run.")] = ()
     index: IndexSection = IndexSection()
     output: Annotated[str, Meta(description="The folder for runs. Default: runs/CONFIG.")] = "runs"
     depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH, description="Results for each topic.")] = 1000
     threads: Annotated[int, Meta(ge=1, le=1024, description="Default: every core.")] | None = None
-    systems: Annotated[dict[str, System], Meta(min_length=1)] = field(default_factory=DEFAULT_SYSTEMS.copy)
+    systems: Annotated[dict[str, System], Meta(min_length=1)] = field(default_factory=dict)
     rm3: Expansion | None = None
     feedback: FeedbackSettings | None = None
     simulation: SimulationSettings | None = None
@@ -63,9 +64,9 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """NAME+rm3 for each system that can take feedback and has none of its own."""
         expansion = self.rm3 or Expansion()
         return {
-            name + RM3_SUFFIX: structs.replace(system, expansion=expansion)
+            name + RM3_SUFFIX: system.replace(expansion=expansion)
             for name, system in self.systems.items()
-            if system.resolved().expansion is None and system.model != "sirchmunk"
+            if system.takes_feedback
         }
 
     @property
@@ -74,7 +75,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def system(self, name: str | None) -> System:
         """NAME or NAME+rm3; the first system for None."""
-        known = self.expanded_systems | self.systems
+        known = self.systems if name in (None, *self.systems) else self.expanded_systems | self.systems
         if name is not None and name not in known:
             raise ConfigError(f"There is no system '{name}'. {suggestion(name, known)}")
         return known[name or next(iter(self.systems))]

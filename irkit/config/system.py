@@ -1,69 +1,210 @@
-"""One retrieval system: an entry of a config's `systems`."""
+"""A system's flat keys, which are shorthand for a chain of stages."""
 
+from collections import ChainMap
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct
 
-from irkit.config.scoring import Scoring, defaults_of
+from irkit.clicks.stage import Learnt
 from irkit.errors import ConfigError
-from irkit.settings.ranges import NonNegative
-from irkit.stages.expansion.settings import Emphasis, Expansion, Neighbours
+from irkit.pipeline.chain import Chain, stage
+from irkit.pipeline.inputs import RunInput
+from irkit.pipeline.stage import MAX_DEPTH, Composable, Role, Stage
+from irkit.scoring.models import MODELS
+from irkit.settings.python import tree_of
+from irkit.settings.typed import Reader
+from irkit.settings.variants import Variants, from_keys, keys_of, to_keys
+from irkit.settings.yaml_tree import Value
+from irkit.stages.dependence import Dependence, DependenceWeights
+from irkit.stages.emphasis import Emphasise
+from irkit.stages.expand import NEED_A_RANKING, Expand
+from irkit.stages.neighbours import Smooth
+from irkit.stages.remove_self import RemoveSelf
+from irkit.stages.retrieve import Retrieve
+from irkit.stages.sirchmunk import Sirchmunk
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "strong": {
+        "k1": 1.0,
+        "b": 0.6,
+        "dependence": "pairs",
+        "emphasis": {},
+        "expansion": {"method": "tfidf-rm3", "docs": 15, "terms": 30, "sharpness": 4.0},
+        "neighbours": {},
+    },
+}
+_MODELS = ChainMap[str, Any](MODELS, {Sirchmunk.name: Sirchmunk})
+_BESIDE_A_PIPELINE = ("pipeline", "expansion", "neighbours", "remove_self", "weights", "explore")
 
 
-class System(Scoring, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class _Keys(Composable):
+    """Keys as a config has them. Those given in Python are checked when they are first used."""
+
+    settings: ClassVar[Any]  # the Struct that declares them
+
+    def __init__(self, **given: Any) -> None:
+        self.given = {key: value for key, value in given.items() if value is not None}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.given.items())})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.given == other.given
+
+    def __hash__(self) -> int:
+        return hash(tuple(sorted(self.given)))
+
+    def as_setting(self) -> dict[str, Any]:
+        return self.given
+
+    def replace(self, **changes: Any) -> Self:
+        """The same with some keys changed, or removed by None."""
+        return type(self)(**self.given | changes)
+
+    def checked(self) -> Self:
+        return self.read(tree_of(self.given, type(self).__name__), Reader(whole="the settings"), "")
+
+    def chain(self) -> Chain:
+        return from_keys(self.settings, self.checked().given).chain()
+
+    @classmethod
+    def read(cls, value: Value, reader: Reader, key: str) -> Self:
+        if isinstance(value.given, cls):
+            value = tree_of(value.given.given, value.place)
+        return cls(**reader.keys(value, cls.settings, key))
+
+
+class Expansion(_Keys):
+    """Relevance feedback: the keys of a config's `rm3`, and the stage `expand`."""
+
+    settings = Expand
+
+
+class Emphasis(_Keys):
+    """How the words of a plain topic are weighed: the stage `emphasis`."""
+
+    settings = Emphasise
+
+
+class Neighbours(_Keys):
+    """Smoothing of the top scores over similar documents: the stage `neighbours`."""
+
+    settings = Smooth
+
+
+class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A system's keys, beside those of its model."""
+
+    variants: ClassVar[Variants] = Variants("model", "model", "bm25", _MODELS)
+    model: Any = None
+    pipeline: Chain | None = None
     preset: Literal["strong"] | None = None  # fills in whatever else is not given
     dependence: Literal["none", "pairs", "sequential", "full"] | None = None
-    dependence_weights: tuple[NonNegative, NonNegative, NonNegative] | None = None  # terms, #1, #uw
+    dependence_weights: DependenceWeights | None = None
     emphasis: Emphasis | None = None
     expansion: Expansion | None = None
     neighbours: Neighbours | None = None
-    rescore: str | None = None  # a run file: rank only its documents
-    remove_self: bool = False  # drop the document whose id is the topic's
-    weights: str | None = None  # a store of weights learnt from clicks
+    rescore: RunInput | None = None  # rank only this run's documents
+    remove_self: bool = False
+    weights: Path | None = None  # a store of weights learnt from clicks
     explore: bool = False
 
-    def resolved(self) -> Self:
-        """With the preset spelt out and every default filled in. Refuses a setting that would be ignored."""
-        try:  # a constructor checks no ranges, and may have been given NumPy's numbers
-            plain = msgspec.to_builtins(self, enc_hook=lambda number: number.item())
-            system = msgspec.convert(plain, type(self))
-        except msgspec.ValidationError as error:
-            raise ConfigError(f"A setting of the system is not allowed: {error}.") from None
-        preset = PRESETS[system.preset] if system.preset else System()
-        takes = (*defaults_of(system.model or "bm25"), "dependence", "emphasis", "neighbours")
-        filled = {name: getattr(preset, name) for name in takes if getattr(system, name) is None}
-        expansion = system.expansion or preset.expansion
-        system = structs.replace(
-            system, preset=None, expansion=expansion and expansion.resolved(preset.expansion), **filled
-        )
-        system._check_parts()
-        return Scoring.resolved(system)
+    def chain(self) -> Chain:
+        self._refuse_ignored_keys()
+        stages: list[Stage] = [RemoveSelf()] if self.remove_self else []
+        stages += self.pipeline.stages if self.pipeline else [*self._word_stages(), *self._search_stages()]
+        if self.expansion:
+            stages = with_feedback(stages, from_keys(Expand, self.expansion.given))
+        if self.neighbours:
+            stages.append(from_keys(Smooth, self.neighbours.given))
+        if self.weights:
+            stages.append(Learnt(weights=self.weights, explore=self.explore))
+        return Chain(stages)
 
-    def files_read(self) -> list[Path]:
-        """The runs and judgments that it ranks with."""
-        feedback = (self.expansion.judgments, self.expansion.first_pass) if self.expansion else ()
-        return [Path(name) for name in (self.rescore, *feedback) if name]
+    def _word_stages(self) -> list[Stage]:
+        """Pairs are chosen by the emphasised weights. The other kinds of dependence set the terms' share."""
+        emphasis: list[Stage] = [from_keys(Emphasise, self.emphasis.given)] if self.emphasis else []
+        if self.dependence is None or self.dependence == "none":
+            return emphasis
+        dependence = Dependence(method=self.dependence, weights=self.dependence_weights)
+        return [*emphasis, dependence] if self.dependence == "pairs" else [dependence, *emphasis]
 
-    def _check_parts(self) -> None:
-        if self.dependence_weights and self.dependence in (None, "none"):
+    def _search_stages(self) -> list[Stage]:
+        if isinstance(self.model, Sirchmunk):
+            return [self.model]
+        if not self.rescore:
+            return [Retrieve(model=self.model)]
+        rescore = stage("rescore", model=self.model.name, depth=MAX_DEPTH, **to_keys(self.model))
+        return list((stage("run_file", run=self.rescore) >> rescore).stages)
+
+    def _refuse_ignored_keys(self) -> None:
+        has_dependence = self.dependence not in (None, "none")
+        if self.dependence_weights and not has_dependence:
             raise ConfigError("dependence_weights has no effect without dependence. Set it, or remove them.")
-        if self.dependence_weights and not any(self.dependence_weights):
-            raise ConfigError("dependence_weights cannot all be zero.")
         if self.explore and not self.weights:
             raise ConfigError("explore has no effect without weights. Name a store, or remove it.")
-        if self.model == "sirchmunk" and (self.emphasis or self.neighbours):
-            raise ConfigError("The model sirchmunk takes no preset, emphasis or neighbours. Remove them.")
+        if isinstance(self.model, Sirchmunk) and (
+            has_dependence or self.emphasis or self.expansion or self.rescore
+        ):
+            raise ConfigError(
+                "The model sirchmunk takes plain topics, with no preset, emphasis, expansion, dependence or "
+                "rescoring. Remove them."
+            )
 
 
-PRESETS = {
-    "strong": System(
-        k1=1.0,
-        b=0.6,
-        dependence="pairs",
-        emphasis=Emphasis(),
-        expansion=Expansion(method="tfidf-rm3", docs=15, terms=30, sharpness=4.0),
-        neighbours=Neighbours(),
-    ),
-}
+class System(_Keys):
+    """One retrieval system, with the keys of an entry of a config's `systems`."""
+
+    settings = Shorthand
+
+    def chain(self) -> Chain:
+        keys = self.checked().given
+        if "pipeline" in keys and (foreign := [key for key in keys if key not in _BESIDE_A_PIPELINE]):
+            raise ConfigError(f"'{foreign[0]}' cannot stand beside 'pipeline'. Give it to one of the stages.")
+        try:
+            return from_keys(Shorthand, _with_preset(keys)).chain()
+        except msgspec.ValidationError as error:
+            raise ConfigError(f"A setting of the system is not allowed: {error}.") from None
+
+    @property
+    def has_feedback(self) -> bool:
+        return any(Role.EXPANDS in each.role for each in self.chain().walk())
+
+    @property
+    def takes_feedback(self) -> bool:
+        """Whether it has no feedback of its own, and would work with some."""
+        try:
+            return not self.has_feedback and bool(self.replace(expansion=Expansion()).chain().checked())
+        except ConfigError:
+            return False
+
+
+def with_feedback(stages: list[Stage], expand: Expand) -> list[Stage]:
+    """Make the last search of a chain a first pass, and repeat it with the expanded query."""
+    ends = [at + 1 for at, each in enumerate(stages) if Role.SEARCHES in each.role]
+    if not ends:
+        raise ConfigError("Feedback needs a stage that searches for the expanded query, such as 'retrieve'.")
+    on_results = Role.GIVES_RESULTS | Role.NEEDS_RESULTS
+    starts = [
+        at for at, each in enumerate(stages[: ends[-1]]) if each.role & on_results == Role.GIVES_RESULTS
+    ]
+    start = starts[-1] if starts else 0
+    first_pass = stages[: ends[-1] if Role.NEEDS_RESULTS in expand.role else start]
+    return [*first_pass, expand, *stages[start:]]
+
+
+def _with_preset(keys: dict[str, Any]) -> dict[str, Any]:
+    """Fill in the preset's values, where the chosen model or feedback method takes them."""
+    if "preset" not in keys:
+        return keys
+    preset = PRESETS[keys["preset"]]
+    own = keys["expansion"].given if "expansion" in keys else {}
+    method = Expand.variants.choose(own.get("method", preset["expansion"]["method"]))
+    usable = {"method", *keys_of(method)} - set(NEED_A_RANKING if "judgments" in own else ())
+    expansion = {key: value for key, value in preset["expansion"].items() if key in usable} | own
+    takes = {"dependence", *keys_of(Shorthand.variants.choose(keys.get("model")))}
+    parts = {"emphasis": Emphasis(**preset["emphasis"]), "neighbours": Neighbours(**preset["neighbours"])}
+    filled = {key: value for key, value in preset.items() if key in takes} | parts
+    return filled | keys | {"expansion": Expansion(**expansion)}

@@ -94,8 +94,9 @@ class Evaluator:
         self._judgments = Judgments(qrels, topics)
         self.topics = self._judgments.topics
 
-    def score(self, run: RunSource, name: str = "the run") -> Scores:
-        ranks, lengths = self._judgments.place(load_run(run), name)
+    def score(self, run: RunSource, name: str = "the run", *, quiet: bool = False) -> Scores:
+        """Measure a run. `quiet` suits a few topics, which may well retrieve nothing that is judged."""
+        ranks, lengths = self._judgments.place(load_run(run), name, quiet)
         if self.depth is not None and self.depth < int(lengths.max()):
             ranks, lengths = np.where(ranks < self.depth, ranks, NOT_RETRIEVED), lengths.clip(max=self.depth)
         values = measure_values(

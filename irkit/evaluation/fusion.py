@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from irkit.errors import ConfigError, suggestion
 from irkit.evaluation.evaluator import RunSource, load_run
 from irkit.evaluation.judgments import match_topics
-from irkit.formats.runs import Run
-from irkit.storage.arrays import Floats
+from irkit.formats.marks import mark_of
+from irkit.formats.runs import Run, run_name
+from irkit.storage.arrays import Array, Floats, Ints
 from irkit.storage.strings import Strings
 
 METHODS = ("rrf", "combsum")
@@ -28,7 +30,7 @@ def fuse(
     if isinstance(runs, Run | str) or not isinstance(runs, Sequence):
         raise ConfigError("fuse takes a list of runs, such as [first, second] or list(runs.values()).")
     weights = [1.0] * len(runs) if weights is None else weights
-    _check(len(runs), method, weights, k, depth)
+    check_fusion(len(runs), method, weights, k, depth)
     loaded = list(map(load_run, runs))
     topics: list[str] = []
     owners, credit = [], []
@@ -38,33 +40,51 @@ def fuse(
             numbers[new] = len(topics)
             topics.append(run.topics[new])
         owners.append(numbers[run.owners])
-        credit.append(weight * (1 / (k + 1 + run.ranks) if method == "rrf" else _min_max(run)))
+        credit.append(weight * credits(run.scores, run.offsets, method, k))
     docs = Strings.concatenate([run.docs for run in loaded]).to_arrow().dictionary_encode()
     distinct = max(len(docs.dictionary), 1)
-    keys, result = np.unique(np.concatenate(owners) * distinct + docs.indices.to_numpy(), return_inverse=True)
+    keys, scores = summed_credits([np.concatenate(owners) * distinct + docs.indices.to_numpy()], credit)
+    ids = Strings.from_arrow(docs.dictionary.take(keys % distinct))
+    mark = mark_of(name for source, run in zip(runs, loaded, strict=True) for name in names_of(source, run))
+    return Run.from_rows(topics, keys // distinct, ids, scores, mark).head(depth)
+
+
+def names_of(source: RunSource, run: Run) -> list[str]:
+    """What a run is known by, and so what may carry a mark: its tag, and its file's name."""
+    return [run.tag, run_name(source)] if isinstance(source, Path | str) else [run.tag]
+
+
+def credits(scores: Floats, offsets: Ints, method: str, k: float) -> Floats:
+    """What each result counts for. Ranking `i` owns the rows from `offsets[i]`, best first."""
+    owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    if method == "rrf":
+        return 1 / (k + 1 + (np.arange(len(scores)) - offsets[owners]))
+    return _min_max(scores, owners, len(offsets) - 1)
+
+
+def summed_credits(keys: Sequence[Array], credit: Sequence[Floats]) -> tuple[Array, Floats]:
+    """The distinct keys, and the sum of each one's credits. `credit` has an array for each run."""
+    distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
     # Adding each document's parts from the smallest keeps ties exact, in whatever order the runs come.
     parts = np.concatenate(credit)
-    order = np.argsort(parts) if len(runs) > 2 else slice(None)
-    scores = np.bincount(result[order], parts[order]).astype(np.float64)
-    ids = Strings.from_arrow(docs.dictionary.take(keys % distinct))
-    return Run.from_rows(topics, keys // distinct, ids, scores).head(depth)
+    order = np.argsort(parts) if len(credit) > 2 else slice(None)
+    return distinct, np.bincount(places[order], parts[order]).astype(np.float64)
 
 
-def _min_max(run: Run) -> Floats:
-    """The range is that of the finite scores. Where they are all equal, each is the best."""
-    finite, owners = np.isfinite(run.scores), run.owners
-    halves = run.scores / 2  # so that no difference overflows
-    low, high = np.full(len(run.topics), np.inf), np.full(len(run.topics), -np.inf)
+def _min_max(scores: Floats, owners: Ints, count: int) -> Floats:
+    """Scale each ranking to between 0 and 1 over its finite scores. If they are all equal, each is 1."""
+    finite, halves = np.isfinite(scores), scores / 2  # so that no difference overflows
+    low, high = np.full(count, np.inf), np.full(count, -np.inf)
     np.minimum.at(low, owners[finite], halves[finite])
     np.maximum.at(high, owners[finite], halves[finite])
     spread = (high - low)[owners]
-    scaled = (run.scores > -np.inf).astype(np.float64)
+    scaled = (scores > -np.inf).astype(np.float64)
     rows = finite & (spread > 0)
     scaled[rows] = (halves[rows] - low[owners[rows]]) / spread[rows]
     return scaled
 
 
-def _check(count: int, method: str, weights: Sequence[float], k: float, depth: int) -> None:
+def check_fusion(count: int, method: str, weights: Sequence[float], k: float, depth: int) -> None:
     if method not in METHODS:
         raise ConfigError(f"Unknown fusion method {method!r}. {suggestion(method, METHODS)}")
     if not count:

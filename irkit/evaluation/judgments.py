@@ -56,7 +56,7 @@ class Judgments:
         self._by_key = np.argsort(keys)
         self._keys = keys[self._by_key]
 
-    def place(self, run: Run, name: str) -> Placement:
+    def place(self, run: Run, name: str, quiet: bool = False) -> Placement:
         import pyarrow.compute as pc
 
         own_topic = match_topics(run.topics, self.topics)
@@ -74,6 +74,8 @@ class Judgments:
         found = self._keys[nearest] == keys
         ranks = np.full(len(self.grades), NOT_RETRIEVED)
         ranks[self._by_key[nearest[found]]] = (rows - run.offsets[run_topic])[found]
+        if quiet:
+            return Placement(ranks, lengths)
         if len(run.scores) == 0:
             log.warning("There are no results in %s, so it scores 0.", name)
         elif not found.any():

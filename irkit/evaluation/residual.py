@@ -1,11 +1,13 @@
 """Evaluation on the residual collection: what a user has already judged earns a run no credit."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import numpy as np
 
+from irkit.errors import ConfigError
 from irkit.evaluation.judgments import by_topic
-from irkit.formats.qrels import Qrels
+from irkit.formats.qrels import Qrels, read_qrels
 from irkit.formats.runs import Run
 from irkit.storage.strings import Strings
 
@@ -43,3 +45,20 @@ def residual_qrels(qrels: Qrels, seen: Seen) -> Qrels:
         for topic, grades in qrels.items()
     }
     return {topic: grades for topic, grades in left.items() if max(grades.values(), default=0) > 0}
+
+
+def seen_documents(files: Iterable[Path | str]) -> dict[str, set[str]]:
+    seen: dict[str, set[str]] = {}
+    for file in files:
+        for topic, grades in read_qrels(file).items():
+            seen.setdefault(topic, set()).update(grades)
+    return seen
+
+
+def unseen_qrels(qrels: Qrels, seen: Mapping[str, Iterable[str]]) -> Qrels:
+    if left := residual_qrels(qrels, seen):
+        return left
+    raise ConfigError(
+        "The feedback judgments hold every relevant document, so the residual collection has none to find. "
+        "Give only those that a user would have seen, as irkit rm3 --judge 10 does."
+    )

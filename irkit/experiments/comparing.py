@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from irkit.config.marks import SIMULATION_FOLDER, is_learnt_run, marked_notes
 from irkit.config.sections import RM3_SUFFIX, TUNED_SUFFIX, EvaluateSettings
-from irkit.errors import ConfigError, IrkitError
+from irkit.errors import IrkitError
 from irkit.evaluation.comparison import Comparison, evaluate
 from irkit.evaluation.evaluator import RunSource, load_run
-from irkit.evaluation.residual import residual_qrels, residual_run
+from irkit.evaluation.residual import residual_run, seen_documents, unseen_qrels
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.provenance import Record, read_record
-from irkit.formats.qrels import Qrels, read_qrels
+from irkit.experiments.provenance import Record, read_record, settings_of
+from irkit.formats.qrels import Qrels
 
 RESIDUAL_NOTE = "given true feedback; all runs are scored without the documents that it was given"
 
@@ -40,7 +40,7 @@ def output_runs(experiment: Experiment) -> list[Path]:
         log.warning("Not run yet, and left out: %s.", ", ".join(missing))
     records = {name: record for name, path in found.items() if (record := read_record(path))}
     for name, system in (config.systems | config.expanded_systems).items():
-        if name in records and records[name].config.systems != {name: system.resolved()}:
+        if name in records and records[name].config["systems"] != settings_of({name: system}):
             log.warning("%s was made with other settings than the config now has.", found[name])
     _warn_of_unlike_runs(records)
     return list(({name: found[name] for name in order if name in found} | found).values())
@@ -50,7 +50,7 @@ def _warn_of_unlike_runs(records: Mapping[str, Record]) -> None:
     """A run left over from before a change would pass for a fair comparison."""
     groups: dict[tuple[object, ...], list[str]] = {}
     for name, record in records.items():
-        basis = (record.fingerprints.get("index"), record.fingerprints.get("topics"), record.config.depth)
+        basis = (record.fingerprints.get("index"), record.fingerprints.get("topics"), record.config["depth"])
         groups.setdefault(basis, []).append(name)
     if len(groups) > 1:
         listed = " against ".join(", ".join(names) for names in groups.values())
@@ -88,23 +88,6 @@ def compare(
     return Evaluated(comparison, runs, qrels)
 
 
-def seen_documents(files: Iterable[Path | str]) -> dict[str, set[str]]:
-    seen: dict[str, set[str]] = {}
-    for file in files:
-        for topic, grades in read_qrels(file).items():
-            seen.setdefault(topic, set()).update(grades)
-    return seen
-
-
-def unseen_qrels(qrels: Qrels, seen: Mapping[str, Iterable[str]]) -> Qrels:
-    if left := residual_qrels(qrels, seen):
-        return left
-    raise ConfigError(
-        "The feedback judgments hold every relevant document, so the residual collection has none to find. "
-        "Give only those that a user would have seen, as irkit rm3 --judge 10 does."
-    )
-
-
 def write_page(path: Path, evaluated: Evaluated, experiment: Experiment | None) -> None:
     """The HTML report. An experiment adds the text of topics and documents, and its plots."""
     from irkit.evaluation.report import write_report
@@ -126,8 +109,8 @@ def write_page(path: Path, evaluated: Evaluated, experiment: Experiment | None) 
 def _judgments_given(record: Record | None) -> list[str]:
     if record is None:
         return []
-    expansions = [record.config.rm3, *(system.expansion for system in record.config.systems.values())]
-    return [expansion.judgments for expansion in expansions if expansion and expansion.judgments]
+    stages = [each for system in record.config["systems"].values() for each in system.get("pipeline", [])]
+    return [each["expand"]["judgments"] for each in stages if "judgments" in each.get("expand", {})]
 
 
 def _document_texts(experiment: Experiment, ids: list[str]) -> dict[str, str]:

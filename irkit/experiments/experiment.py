@@ -1,22 +1,24 @@
 """What a config refers to, opened when it is first needed. Evaluation never needs the engine, or Numba."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from irkit.config.sections import Config
-from irkit.config.system import System
 from irkit.datasets.collection import Collection
 from irkit.errors import ConfigError
 from irkit.executor import Executor, Threads, interruptible
 from irkit.experiments import indexing
 from irkit.formats.qrels import Qrels
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.stage import Composable
 
 if TYPE_CHECKING:
-    from irkit.experiments.ranking.searcher import Searcher
     from irkit.index.reader import Index
+    from irkit.pipeline.searcher import Searcher
+    from irkit.pipeline.sharing import Plan
     from irkit.search.engine import Engine
 
 
@@ -75,11 +77,16 @@ class Experiment(contextlib.ExitStack):
 
         return Engine(self.index)
 
-    def searcher(self, system: System, **options: Any) -> "Searcher":
-        from irkit.experiments.ranking.searcher import Searcher
+    def searcher(self, system: Composable, **options: Any) -> "Searcher":
+        from irkit.pipeline.searcher import Searcher
 
         options.setdefault("structured", self.collection.structured)
         return Searcher(self.engine, system, executor=self.executor, **options)
+
+    def plan(self, chains: Sequence[Chain]) -> "Plan":
+        from irkit.pipeline.sharing import Plan
+
+        return Plan(self.engine, chains, self.collection.structured)
 
     def run_path(self, name: str) -> Path:
         return self.output / f"{name}.run"

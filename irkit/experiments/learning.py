@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import structs
 
 from irkit.clicks.circular import marked_lines
 from irkit.clicks.debiased.learner import Debiased
@@ -16,6 +15,8 @@ from irkit.clicks.observations import CONTEXTS
 from irkit.clicks.operation import Update
 from irkit.clicks.regression import RegressionSet
 from irkit.clicks.settings import FeedbackSettings
+from irkit.clicks.stage import stores_of, without_weights
+from irkit.clicks.step import static_ranker
 from irkit.clicks.store import WeightStore
 from irkit.config.sections import Config
 from irkit.errors import ConfigError
@@ -25,7 +26,7 @@ from irkit.formats.topics import read_topics
 from irkit.storage.atomic import write_text
 
 if TYPE_CHECKING:
-    from irkit.experiments.ranking.searcher import Searcher
+    from irkit.pipeline.searcher import Searcher
 
 _RANKS_LISTED = 10
 _VERSIONS_LISTED = 20
@@ -39,7 +40,7 @@ def store_path(config: Config) -> Path:
     """`feedback.store`; or else the one store that the systems use; or else one in the output folder."""
     if named := settings_of(config).store:
         return Path(named)
-    used = {system.weights for system in config.systems.values() if system.weights}
+    used = {store for system in config.systems.values() for store in stores_of(system.chain())}
     if len(used) > 1:
         raise ConfigError(
             "The systems use several weight stores. Set feedback.store to the one that you mean."
@@ -55,7 +56,7 @@ def build_missing_index(experiment: Experiment) -> None:
 
 def static_searcher(experiment: Experiment, name: str | None) -> "Searcher":
     """A system without its weights, taking plain text as a site's users type it."""
-    system = structs.replace(experiment.config.system(name), weights=None, explore=False)
+    system = without_weights(experiment.config.system(name).chain())
     return experiment.searcher(system, structured=False)
 
 
@@ -65,11 +66,9 @@ def regression_set(experiment: Experiment) -> RegressionSet | None:
         return None
     store = store_path(config).resolve()
     users = (
-        name
-        for name, each in config.systems.items()
-        if each.weights and Path(each.weights).resolve() == store
+        name for name, each in config.systems.items() if store in map(Path.resolve, stores_of(each.chain()))
     )
-    base = static_searcher(experiment, settings.system or next(users, None)).static
+    base = static_ranker(static_searcher(experiment, settings.system or next(users, None)))
     return RegressionSet(
         list(dict.fromkeys(read_topics(settings.regression).values())), base, experiment.index
     )

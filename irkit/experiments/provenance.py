@@ -13,7 +13,7 @@ import xxhash
 from msgspec import Struct, structs
 
 from irkit import __version__
-from irkit.config.sections import Config, EvaluateSettings
+from irkit.config.sections import EvaluateSettings
 from irkit.config.system import System
 from irkit.experiments.experiment import Experiment
 from irkit.storage.atomic import write_text
@@ -24,7 +24,7 @@ LIBRARIES = ("numpy", "numba", "pyarrow", "PyStemmer", "ir_datasets")
 
 class Record(Struct, frozen=True):
     provenance: int
-    config: Config  # cut down to what made the run; commands take the record in place of a config
+    config: dict[str, Any]  # cut down to what made the run; commands take the record in place of a config
     fingerprints: dict[str, str]  # of all that was read
     outputs: dict[str, str]  # hashes, by path within the output folder
     versions: dict[str, str]
@@ -54,13 +54,12 @@ class Recipe:
     ) -> None:
         self._output = experiment.output
         self._started = time.perf_counter()
-        if "tune" not in sections:  # a grid may change the model, and with it the defaults
-            systems = {name: system.resolved() for name, system in systems.items()}
         sections = dict.fromkeys(("rm3", "feedback", "simulation", "tune")) | sections
         evaluate = EvaluateSettings()
         if sections["tune"]:  # which grades are relevant decides the choice
             evaluate = EvaluateSettings(relevance_level=experiment.config.evaluate.relevance_level)
-        self.config = structs.replace(experiment.config, systems=systems, evaluate=evaluate, **sections)
+        config = structs.replace(experiment.config, systems=systems, evaluate=evaluate, **sections)
+        self.config = plain(config) | ({} if sections["tune"] else {"systems": settings_of(systems)})
         index = experiment.index
         self.fingerprints = {
             "index": index.fingerprint,
@@ -105,13 +104,22 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).hexdigest()
 
 
+def plain(value: Any) -> Any:
+    encoded = msgspec.json.encode(value, enc_hook=lambda x: str(x) if isinstance(x, Path) else x.as_setting())
+    return msgspec.json.decode(encoded)
+
+
+def settings_of(systems: dict[str, System]) -> dict[str, Any]:
+    return plain({name: {"pipeline": system.chain()} for name, system in systems.items()})
+
+
 def _files_read(system: System) -> list[str]:
-    # SQLite keeps recent changes in a second file while any process has the store open.
-    store = (system.weights, f"{system.weights}-wal") if system.weights else ()
-    return [*map(str, system.files_read()), *store]
+    from irkit.plugins.files import loaded
+
+    files = [*map(str, system.chain().inputs()), *(file.path for file in loaded.files)]
+    return [name + ending for name in files for ending in ("", "-wal")]
 
 
-def _settings(config: Config) -> bytes:
+def _settings(config: dict[str, Any]) -> list[Any]:
     """Without paths, threads and the like: the fingerprints stand for the data, wherever it lies."""
-    parts = (config.systems, config.depth, config.rm3, config.feedback, config.simulation, config.tune)
-    return msgspec.json.encode(parts)
+    return [config[key] for key in ("systems", "depth", "rm3", "feedback", "simulation", "tune")]

@@ -1,29 +1,30 @@
-"""The search stage: systems over the topics, streamed to run files."""
+"""`irkit search` and `irkit rm3`: systems over the topics, streamed to run files."""
 
 import contextlib
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import structs
 
-from irkit.config.marks import derived_tag
-from irkit.config.system import System
+from irkit.config.system import Expansion, System
 from irkit.experiments.display.progress import progress
 from irkit.experiments.experiment import Experiment
 from irkit.experiments.provenance import Recipe
-from irkit.experiments.ranking.searcher import Batch, Searcher
+from irkit.formats.marks import marked
 from irkit.formats.runs import format_run
-from irkit.index.reader import Index
+from irkit.pipeline.batches import Answers, summaries
+from irkit.pipeline.sharing import Plan, sharing_groups
+from irkit.pipeline.stage import Role
 from irkit.query.printer import to_text
-from irkit.stages.expansion.settings import Expansion
+from irkit.search.engine import Engine
 from irkit.storage.atomic import atomic_write, write_text
 
 OPERATOR = re.compile(r"(?<!\w)#\w+[(\[]")
+QUERIES, EXTENTS = ".queries.tsv", ".extents.tsv"
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,6 @@ class _Lines(NamedTuple):
     files: list[Any]  # the bytes for the run, then for each table beside it
     topics: int
     unanswered: list[str]
-
-
-def queries_path(run: Path) -> Path:
-    return run.with_suffix(".queries.tsv")
 
 
 def warn_of_operators(experiment: Experiment, queries: Iterable[str]) -> None:
@@ -55,18 +52,26 @@ def run_systems(
     """Write NAME.run for each system; with `reuse`, only where it is not up to date."""
     topics = experiment.topics
     warn_of_operators(experiment, topics.values())
-    # Every mistake in a system or a topic surfaces before the first search.
-    searchers = {name: experiment.searcher(system) for name, system in systems.items()}
-    for searcher in searchers.values():
-        searcher.check(topics)
+    recipes = {}
     for name, system in systems.items():
         path, recipe = experiment.run_path(name), Recipe(experiment, {name: system}, {})
         if reuse and recipe.is_current(path):
             log.info("%s is up to date.", path)
-            continue
-        searches = [(searchers.pop(name), topics)]
-        expands = system.resolved().expansion is not None
-        recipe.record([path], write_searches(experiment, path, searches, queries=expands, extents=extents))
+        else:
+            recipes[name] = recipe
+    names, chains = list(recipes), [systems[name].chain() for name in recipes]
+    groups = [([names[n] for n in group], [chains[n] for n in group]) for group in sharing_groups(chains)]
+    plans = [experiment.plan(together) for _, together in groups]
+    for plan in plans:  # every mistake in a system or a topic surfaces before the first search
+        plan.check(topics.items())
+    for together, _ in groups:
+        plan, paths = plans.pop(0), list(map(experiment.run_path, together))
+        tables = [
+            _tables(any(Role.EXPANDS in each.role for each in chain.stages), extents) for chain in plan.chains
+        ]
+        write_searches(experiment, paths, [(plan, topics)], tables)
+        for name, path, endings in zip(together, paths, tables, strict=True):
+            recipes[name].record([path], map(path.with_suffix, endings))
 
 
 def with_true_feedback(experiment: Experiment, systems: dict[str, System], depth: int) -> dict[str, System]:
@@ -81,77 +86,75 @@ def with_true_feedback(experiment: Experiment, systems: dict[str, System], depth
     path = experiment.output / f"judged-top{depth}.qrels"
     write_text(path, "".join(lines))
     pseudo = experiment.config.rm3 or Expansion()
-    expansion = structs.replace(pseudo, judgments=str(path), docs=None, sharpness=None, first_pass=None)
-    return {name: structs.replace(system, expansion=expansion) for name, system in systems.items()}
+    expansion = pseudo.replace(judgments=path, docs=None, sharpness=None, first_pass=None)
+    return {name: system.replace(expansion=expansion) for name, system in systems.items()}
 
 
 def write_searches(
     experiment: Experiment,
-    path: Path,
-    searches: Iterable[tuple[Searcher, dict[str, str]]],
-    *,
-    queries: bool = False,
-    extents: bool = False,
-) -> list[Path]:
-    """Write one run from searchers that share out the experiment's topics. Returns the files beside it."""
-    size = len(experiment.topics)
-    tables = [queries_path(path)] * queries + [path.with_suffix(".extents.tsv")] * extents
-    unanswered: list[str] = []
+    paths: Sequence[Path],
+    searches: Sequence[tuple[Plan, dict[str, str]]],
+    tables: Sequence[Sequence[str]] = ((),),
+) -> None:
+    """Write a run for each chain of the plans, which share out the topics, and tables with these endings."""
+    size, depth = len(experiment.topics), experiment.config.depth
+    unanswered: list[list[str]] = [[] for _ in paths]
+    tags = [marked(path.stem, [plan.marks[n] for plan, _ in searches]) for n, path in enumerate(paths)]
+    printer = partial(_lines, experiment.engine, tags, tables)
     with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(atomic_write(each)) for each in (path, *tables)]
-        bar = stack.enter_context(progress(desc=path.stem, total=size, unit=" topics"))
-        for searcher, topics in searches:
-            printer = partial(_lines, experiment.index, _tag(path.stem, searcher.system), queries, extents)
-            for lines in searcher.summaries(topics, experiment.config.depth, printer):
-                for file, data in zip(files, lines.files, strict=True):
-                    file.write(data)
-                unanswered += lines.unanswered
-                bar.update(lines.topics)
-    if unanswered:
-        sample = ", ".join(unanswered[:10]) + (", ..." if len(unanswered) > 10 else "")
-        log.warning(
-            "%d of %d topics match no document and will score zero: %s", len(unanswered), size, sample
-        )
-    log.info("Wrote %s", path)
-    return tables
+        files = [
+            [stack.enter_context(atomic_write(each)) for each in (path, *map(path.with_suffix, endings))]
+            for path, endings in zip(paths, tables, strict=True)
+        ]
+        bar = stack.enter_context(progress(desc=paths[0].stem, total=size, unit=" topics"))
+        for plan, topics in searches:
+            for by_chain in summaries(plan, topics, depth, printer, experiment.executor):
+                for own, lines, missed in zip(files, by_chain, unanswered, strict=True):
+                    for file, data in zip(own, lines.files, strict=True):
+                        file.write(data)
+                    missed += lines.unanswered
+                bar.update(by_chain[0].topics)
+    for path, missed in zip(paths, unanswered, strict=True):
+        if missed:
+            sample = ", ".join(missed[:10]) + (", ..." if len(missed) > 10 else "")
+            log.warning(
+                "%d of %d topics match no document and will score zero: %s", len(missed), size, sample
+            )
+        log.info("Wrote %s", path)
 
 
-def _tag(name: str, system: System) -> str:
-    simulated = False
-    if system.weights:
-        from irkit.clicks.store import WeightStore
-
-        with WeightStore(system.weights) as store:
-            simulated = store.is_simulated
-    judged = bool(system.expansion and system.expansion.judgments)
-    return derived_tag(name, system.files_read(), simulated=simulated, judged=judged)
-
-
-def _lines(index: Index, tag: str, queries: bool, extents: bool, batch: Batch) -> _Lines:
-    run = batch.run
-    tables = [_query_lines(batch)] * queries + [_extent_lines(index, batch)] * extents
-    files = [np.frombuffer(format_run(run, tag), np.uint8), *("".join(lines).encode() for lines in tables)]
-    return _Lines(
-        files, len(run.topics), [run.topics[at] for at in np.flatnonzero(np.diff(run.offsets) == 0)]
-    )
-
-
-def _query_lines(batch: Batch) -> Iterator[str]:
-    for topic, query in zip(batch.run.topics, batch.queries, strict=True):
-        if query is not None:
-            yield f"{topic}\t{to_text(query)}\n"
-
-
-def extents_of(index: Index, batch: Batch) -> list[tuple[int, int]]:
+def extents_of(engine: Engine, answers: Answers) -> list[tuple[int, int]]:
     """Each result's first position and the one after its last. Without a scope it is the whole document."""
-    if batch.extents is None:
-        return [(0, end) for end in index.spans(index.find_documents(batch.run.docs)).tolist()]
-    return list(zip(*(edges.tolist() for edges in batch.extents), strict=True))
+    return [
+        extent
+        for begins, ends in map(engine.extents_of, answers.rankings)
+        for extent in zip(begins.tolist(), ends.tolist(), strict=True)
+    ]
 
 
-def _extent_lines(index: Index, batch: Batch) -> Iterator[str]:
-    run = batch.run
+def _tables(queries: bool, extents: bool) -> list[str]:
+    return [ending for ending, wanted in ((QUERIES, queries), (EXTENTS, extents)) if wanted]
+
+
+def _lines(engine: Engine, tags: list[str], tables: Sequence[Sequence[str]], answers: Answers) -> _Lines:
+    run = answers.run
+    files: list[Any] = [np.frombuffer(format_run(run, tags[answers.chain]), np.uint8)]
+    for ending in tables[answers.chain]:
+        lines = _query_lines(answers) if ending == QUERIES else _extent_lines(engine, answers)
+        files.append("".join(lines).encode())
+    unanswered = [run.topics[at] for at in np.flatnonzero(np.diff(run.offsets) == 0)]
+    return _Lines(files, len(run.topics), unanswered)
+
+
+def _query_lines(answers: Answers) -> Iterator[str]:
+    for query in answers.queries:
+        if tree := query.tree:
+            yield f"{query.id}\t{to_text(tree)}\n"
+
+
+def _extent_lines(engine: Engine, answers: Answers) -> Iterator[str]:
+    run = answers.run
     for owner, doc, (begin, end) in zip(
-        run.owners, run.docs.to_list(), extents_of(index, batch), strict=True
+        run.owners, run.docs.to_list(), extents_of(engine, answers), strict=True
     ):
         yield f"{run.topics[owner]}\t{doc}\t{begin}\t{end}\n"

@@ -16,6 +16,8 @@ from irkit.clicks.simulation.interleaving import Search, interleave
 from irkit.clicks.simulation.settings import SimulationSettings
 from irkit.clicks.simulation.trial import Outcome, Setting, Trial
 from irkit.clicks.simulation.world import judged_topics
+from irkit.clicks.stage import Learnt, without_weights
+from irkit.clicks.step import static_ranker
 from irkit.clicks.store import SIMULATE, WeightStore
 from irkit.config.marks import SIMULATION_FOLDER, learnt_run_name, simulated_log, simulated_store
 from irkit.errors import ConfigError
@@ -24,11 +26,11 @@ from irkit.experiments.display.simulation_plot import plot_curves
 from irkit.experiments.display.simulation_table import Results, results_table
 from irkit.experiments.experiment import Experiment
 from irkit.experiments.learning import settings_of, static_searcher
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.clicks.page import write_pages
 from irkit.formats.clicks.pages import Pages, numbered_occurrences, text_hashes
 from irkit.formats.qrels import Qrels
 from irkit.formats.runs import write_run
+from irkit.pipeline.searcher import Searcher
 from irkit.storage.arrays import Array
 from irkit.storage.atomic import atomic_write, write_text
 
@@ -51,7 +53,8 @@ def simulate_feedback(experiment: Experiment) -> SimulationOutput:
     name = settings.system or next(iter(config.systems))
     system, folder = config.system(name), experiment.output / SIMULATION_FOLDER
     rivals = list(map(config.system, settings.interleave or ()))
-    if experiment.collection.structured or system.rescore or any(rival.rescore for rival in rivals):
+    stages = {stage.name for each in (system, *rivals) for stage in each.chain().walk()}
+    if experiment.collection.structured or "run_file" in stages:
         raise ConfigError("Simulated users type their own words, so they need plain topics and no 'rescore'.")
     topics = judged_topics(experiment.topics, experiment.qrels)
     qrels = {topic: experiment.qrels[topic] for topic in topics}
@@ -74,7 +77,7 @@ def simulate_feedback(experiment: Experiment) -> SimulationOutput:
             results.votes[user] = [interleave(task.setting, searches, model, seed) for seed in settings.seeds]
     runs = {}
     for learner in settings.learners:
-        learnt = structs.replace(system, weights=str(simulated_store(folder, learner)), explore=False)
+        learnt = without_weights(system.chain()) >> Learnt(weights=simulated_store(folder, learner))
         run_name = learnt_run_name(name, learner)
         runs[run_name] = experiment.run_path(run_name)
         batches = experiment.searcher(learnt).stream(experiment.topics, config.depth)
@@ -107,7 +110,12 @@ class _Trials:
     @property
     def setting(self) -> Setting:
         return Setting(
-            self.searcher.index, self.searcher.static, self.topics, self.qrels, self.settings, self.feedback
+            self.searcher.index,
+            static_ranker(self.searcher),
+            self.topics,
+            self.qrels,
+            self.settings,
+            self.feedback,
         )
 
     def __call__(self, job: _Job) -> Outcome:

@@ -13,6 +13,7 @@ import numpy as np
 
 from irkit.errors import InputError, NotFoundError
 from irkit.formats.frames import Naming, column_names, import_pandas, make_frame
+from irkit.formats.marks import marked
 from irkit.formats.run_lines import format_run as format_run
 from irkit.formats.run_order import evaluation_order
 from irkit.formats.text import is_compressed, open_binary
@@ -158,8 +159,8 @@ class Run:
         return frame
 
     def write(self, path: Path | str, tag: str | None = None) -> None:
-        """Save as a TREC run. The tag is by default the file's name."""
-        write_run(path, [self], run_name(path) if tag is None else tag)
+        """Save as a TREC run. The tag is by default the file's name, and keeps any mark of this run's."""
+        write_run(path, [self], marked(run_name(path) if tag is None else tag, [self.tag]))
 
     @staticmethod
     def from_dict(rankings: Mapping[str, Mapping[str, float]]) -> "Run":

@@ -9,18 +9,21 @@ import numpy as np
 
 from irkit.errors import ConfigError, QueryError
 from irkit.executor import Threads
-from irkit.experiments.ranking.pipeline import Pipeline, Request
 from irkit.formats.parameters import Parameter, numbered_queries
 from irkit.index.reader import Index
 from irkit.indri.options import check_names, flag, index_path, stopper_words
 from irkit.indri.output import OutputOptions, comment, expanded_query, result_lines
-from irkit.indri.system import system_of
+from irkit.indri.system import feedback_of, model_of
+from irkit.pipeline.query import Query
 from irkit.query.binding import BindingRules, read_query
 from irkit.query.plain import plain_query
 from irkit.query.tree import Belief, Leaf, Operator, Stopword, Term, Wildcard
 from irkit.query.walking import nodes_of
 from irkit.search.checks import check_query
 from irkit.search.engine import Engine
+from irkit.search.hits import NO_HITS, Hits
+from irkit.stages.expansion.expander import Expander, Feedback, expanded_inline
+from irkit.stages.expansion.feedback import judged_feedback
 from irkit.storage.arrays import Ints
 
 log = logging.getLogger(__name__)
@@ -42,7 +45,11 @@ class Answer(NamedTuple):
 
 @dataclass(slots=True)
 class _Query:
-    request: Request
+    number: str
+    text: str
+    working_set: Ints | None
+    feedback_docs: Ints | None
+    tree: Belief | None = None
     comments: str = ""
     error: str | None = None
 
@@ -69,7 +76,7 @@ class _Runner:
                 "Name one, or build one from every corpus. An argument adds to a file's <index>, as in "
                 "Indri; a later parameter file replaces it."
             )
-        self._system = system_of(parameters)
+        self._model, self._feedback = model_of(parameters), feedback_of(parameters)
         self._count = parameters.integer("count", 1000, lowest=1)
         self._wildcard_terms = parameters.integer("maxWildcardTerms", 100)
         run_id = parameters.value("runID", "indri")
@@ -82,17 +89,15 @@ class _Runner:
             index.analyzer, index.fields, tuple(index.manifest.priors), False, stopwords
         )
         self._engine = Engine(index, like_indri=True)
-        self._pipeline = Pipeline(self._engine, self._system, stopwords)
+        self._expander = self._feedback and Expander(self._engine, self._feedback, stopwords)
 
     def answer(self, elements: Sequence[tuple[str, str, Parameter]]) -> list[Answer]:
         queries = [self._read(*element) for element in elements]
-        requests = [query.request for query in queries]
-        self._pipeline.expand(requests)
-        for query in queries:
-            self._rewrite(query)
+        if self._expander:
+            self._expand(self._expander, [query for query in queries if query.tree])
         answers = []
-        for query, hits in zip(queries, self._pipeline.rank(requests, self._count), strict=True):
-            number = query.request.topic
+        for query, hits in zip(queries, self._rank(queries, self._count), strict=True):
+            number = query.number
             if query.error:
                 lines = comment(f"EXCEPTION in query {number}", query.error.splitlines()[0])
             else:
@@ -102,37 +107,54 @@ class _Runner:
 
     def _read(self, number: str, text: str, element: Parameter) -> _Query:
         check_names(element, QUERY_PARAMETERS)
-        request = Request(number, None, text, among=self._documents(element, "workingSetDocno"))
-        query = _Query(request, comment("query", text) if self._layout.print_query else "")
-        if (feedback := self._documents(element, "feedbackDocno")) is not None:
-            request.grades = dict.fromkeys(feedback.tolist(), 1)
-            if not self._system.expansion:
-                log.warning("feedbackDocno has no effect unless fbDocs is above 0.")
+        working_set, feedback = (self._documents(element, name) for name in QUERY_PARAMETERS[-2:])
+        query = _Query(number, text, working_set, feedback)
+        query.comments = comment("query", text) if self._layout.print_query else ""
+        if query.feedback_docs is not None and not self._feedback:
+            log.warning("feedbackDocno has no effect unless fbDocs is above 0.")
         try:
             if (language := element.value("type", "indri")) != "indri":
                 raise QueryError(f"The query type '{language}' is not supported.")
-            request.tree = self._tree(text)
+            query.tree = self._tree(text)
         except QueryError as error:
             query.error = str(error)
         return query
 
-    def _rewrite(self, query: _Query) -> None:
+    def _rank(self, queries: list[_Query], depth: int) -> list[Hits]:
+        engine, model = self._engine, self._model
+        ranked = iter(
+            engine.rank([q.tree for q in queries if q.tree and q.working_set is None], model, depth)
+        )
+
+        def hits(tree: Belief, working_set: Ints | None) -> Hits:
+            return next(ranked) if working_set is None else engine.rank_among(tree, model, working_set, depth)
+
+        return [hits(query.tree, query.working_set) if query.tree else NO_HITS for query in queries]
+
+    def _expand(self, expander: Expander, queries: list[_Query]) -> None:
         """Indri runs the text of the expanded query, so what is printed is also what is ranked."""
-        request, settings = query.request, self._system.expansion
-        if not (settings and request.expanded):
-            return
-        text = request.text
-        if request.expanded.terms:
-            text = expanded_query(text, request.expanded.terms, settings.original_share)
-        if self._layout.print_query:
-            query.comments += comment("expanded", text)
-        try:
-            request.expanded = request.expanded._replace(tree=self._structured(text))
-        except QueryError as error:
-            query.error = str(error)
+        assert self._feedback
+        first_pass = iter(self._rank([q for q in queries if q.feedback_docs is None], self._feedback.docs))
+        batch = []
+        for query in queries:
+            asked = Query(query.number, query.text, self._index, built=query.tree)
+            if query.feedback_docs is None:
+                batch.append(Feedback(asked, next(first_pass), likelihoods=True))
+            else:
+                batch.append(judged_feedback(asked, dict.fromkeys(query.feedback_docs.tolist(), 1)))
+        for query, expanded in zip(queries, expander.expand(batch), strict=True):
+            text = query.text
+            if expanded.added and expanded.added.terms:
+                text = expanded_query(text, expanded.added.terms, self._feedback.original_weight)
+            if self._layout.print_query:
+                query.comments += comment("expanded", text)
+            try:
+                query.tree = self._structured(text)
+            except QueryError as error:
+                query.error = str(error)
 
     def _tree(self, text: str) -> Belief | None:
-        if self._system.is_language_model:
+        if self._model.is_language_model:
             return self._structured(text)
         nodes = list(nodes_of(read_query(text, self._schema)))
         if (
@@ -152,8 +174,8 @@ class _Runner:
                     f"'{prefix}*' matches {terms:,} terms, and maxWildcardTerms is {self._wildcard_terms}. "
                     "Raise that, or give more of the word."
                 )
-        check_query(tree, self._index, self._engine.scorer(self._pipeline.model))
-        return self._pipeline.resolve(tree)
+        check_query(tree, self._index, self._engine.scorer(self._model))
+        return expanded_inline(self._engine, tree, self._model)
 
     def _documents(self, query: Parameter, name: str) -> Ints | None:
         if not (ids := query.texts(name)):

@@ -1,45 +1,41 @@
-"""IndriRunQuery's scoring and feedback parameters, as one system."""
+"""IndriRunQuery's scoring and feedback parameters, as a model and a feedback method."""
 
 import logging
 
 import msgspec
 
-from irkit.config.system import System
 from irkit.errors import ConfigError, suggestion
 from irkit.formats.parameters import Parameter
 from irkit.indri.options import flag, number, to_float
+from irkit.scoring.models import MODELS, Dirichlet, Model
 from irkit.scoring.rules import KEYS, METHODS, parse_rule
-from irkit.stages.expansion.settings import Expansion
+from irkit.stages.expand import IndriRm3
 
 log = logging.getLogger(__name__)
 
 
-def system_of(parameters: Parameter) -> System:
-    expansion = _expansion(parameters)
+def model_of(parameters: Parameter) -> Model:
     if baseline := parameters.first("baseline"):
         if parameters.all("rule"):
             raise ConfigError(f"{baseline.place}: a baseline cannot have a smoothing rule. Remove one.")
-        if expansion:
+        if feedback_of(parameters):
             raise ConfigError(f"{baseline.place}: feedback (fbDocs) with a baseline is not supported.")
         return _baseline(baseline)
-    return System(
-        model="dirichlet",
+    return Dirichlet(
         rules=tuple(filter(None, map(_rule, parameters.all("rule")))),
         single_background=flag(parameters, "singleBackgroundModel"),
-        expansion=expansion,
     )
 
 
-def _expansion(parameters: Parameter) -> Expansion | None:
+def feedback_of(parameters: Parameter) -> IndriRm3 | None:
     settings = {
-        "method": "indri-rm3",
         "docs": parameters.integer("fbDocs", 0),
         "terms": parameters.integer("fbTerms", 10),
         "original_weight": number(parameters, "fbOrigWeight", 0.5, highest=1),
         "mu": number(parameters, "fbMu", 0),
     }
     try:
-        return msgspec.convert(settings, Expansion) if settings["docs"] and settings["terms"] else None
+        return msgspec.convert(settings, IndriRm3) if settings["docs"] and settings["terms"] else None
     except msgspec.ValidationError as error:
         raise ConfigError(f"fbDocs or fbTerms is too large: {error}.") from None
 
@@ -49,16 +45,14 @@ def _items(text: str) -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in pairs}
 
 
-def _baseline(baseline: Parameter) -> System:
+def _baseline(baseline: Parameter) -> Model:
     name, _, rest = baseline.text.partition(",")
     if (name := name.strip().lower().removeprefix("method:")) not in ("okapi", "tfidf"):
         raise baseline.invalid("okapi or tfidf, as in okapi,k1:1.2,b:0.75,k3:7")
     items = _items(rest)
     _drop_unknown(items, ("k1", "b", "k3") if name == "okapi" else ("k1", "b"), baseline)
     try:
-        return msgspec.convert(
-            {"model": f"indri-{name}"} | {k: to_float(v) for k, v in items.items()}, System
-        )
+        return msgspec.convert({key: to_float(text) for key, text in items.items()}, MODELS[f"indri-{name}"])
     except msgspec.ValidationError as error:
         raise ConfigError(f"{baseline.place}: in the baseline: {error}.") from None
 

@@ -11,7 +11,7 @@ from irkit.analysis.values import date_span, number_value
 from irkit.errors import QueryError, suggestion
 from irkit.query import limits
 from irkit.query.nodes import absorbing, compared, restricted
-from irkit.query.parser import parse_query
+from irkit.query.parser import parse_conditions, parse_query
 from irkit.query.scanner import Scanner, point_at
 from irkit.query.stopping import without_stopwords
 from irkit.query.tree import (
@@ -55,6 +55,14 @@ def read_query(text: str, schema: BindingRules) -> Belief:
     """Parse and bind, pointing at the place of an unknown name too."""
     scanner = Scanner(text)
     return _Binder(schema, scanner).belief(parse_query(scanner), 0)
+
+
+def read_conditions(text: str, schema: BindingRules) -> tuple[Match, ...]:
+    """Parse and bind a filter's conditions."""
+    scanner = Scanner(text)
+    binder = _Binder(schema, scanner)
+    filters = (binder.belief(Filter(each, Leaf(Term(""))), 0) for each in parse_conditions(scanner))
+    return tuple(each.condition for each in filters if isinstance(each, Filter))
 
 
 class _Binder:

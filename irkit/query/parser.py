@@ -50,6 +50,21 @@ def parse_query(scanner: Scanner) -> Belief:
     return _as_one(beliefs)
 
 
+def parse_conditions(scanner: Scanner) -> list[Match]:
+    """Read conditions such as `price<100 site:react.dev`, and nothing else."""
+    conditions: list[Match] = []
+    while not scanner.closes():
+        start = scanner.position
+        if written := field_conditions(scanner, spaced_less=True):
+            conditions += written
+        elif isinstance(belief := _belief(scanner), Leaf) and isinstance(belief.match, Range):
+            conditions.append(belief.match)
+        else:
+            raise scanner.error("A filter takes only conditions such as year>2020 or site:react.dev.", start)
+        scanner.check_depth(len(conditions))
+    return conditions
+
+
 def _as_one(beliefs: list[Belief]) -> Belief:
     return beliefs[0] if len(beliefs) == 1 else combined(beliefs)
 

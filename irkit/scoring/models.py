@@ -185,11 +185,3 @@ class IndriTfIdf(IndriBaseline, frozen=True):
 
     def query_weight(self, count: float) -> float:
         return _TFIDF_QUERY_SATURATION * count / (_TFIDF_QUERY_SATURATION + abs(count))
-
-
-@register
-class Sirchmunk(_Saturating, frozen=True):
-    name = "sirchmunk"
-    field_weights: FieldWeights = {}
-    half_life: Positive | None = None
-    signals: dict[str, float] = {}

@@ -1,7 +1,8 @@
 """Ranking bound query trees. One engine serves any number of models and threads."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -40,6 +41,9 @@ class Engine:
         self._one_per_document = not like_indri
         self._store = GainStore(self.sharded)
         self._models = Cache(_REMEMBERED_MODELS)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Engine, like_indri=not self._one_per_document), (self.index,)
 
     def rank(self, trees: Sequence[Belief], model: Model, depth: int) -> list[Hits]:
         scorer, sums = self._model(model)

@@ -1,39 +1,18 @@
 """Why a document got its score: the query tree, with what the engine computed at each node."""
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from irkit.query.printer import to_text
 from irkit.query.tree import Belief, Filter, Leaf, Operator, Passages, Prior
+from irkit.scoring.explanation import Explanation
 from irkit.scoring.formulas import ARRAY_MODEL, is_saturation
 from irkit.scoring.models import Model
 from irkit.search.engine import Engine
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import Node, ScoredLeaf, prepare
 from irkit.search.inference.regions import Regions
-
-
-class Explanation(NamedTuple):
-    label: str
-    score: float | None  # None for a branch that gives no result
-    details: str = ""
-    weight: float | None = None  # as normalised by the parent
-    children: tuple["Explanation", ...] = ()
-    notes: tuple[str, ...] = ()
-
-    def lines(self, indent: str = "") -> Iterator[str]:
-        score = "no result" if self.score is None else f"{self.score:.6f}"
-        weight = "" if self.weight is None else f"{self.weight:.6g} x "
-        yield f"{indent}{weight}{score}  {self.label}  {self.details}".rstrip()
-        yield from (f"{indent}  {note}" for note in self.notes)
-        for child in self.children:
-            yield from child.lines(indent + "  ")
-
-    def __str__(self) -> str:
-        return "\n".join(self.lines())
 
 
 def explain(engine: Engine, tree: Belief, model: Model, doc: int) -> Explanation:

@@ -1,33 +1,39 @@
 """Settings given in Python, read as a config's are: a Struct's constructor checks nothing."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import UNSET, Struct, structs
+from msgspec import UNSET, Struct
 
 from irkit.errors import ConfigError
-from irkit.settings.typed import read_settings
+from irkit.settings.typed import Reader
+from irkit.settings.variants import to_keys
 from irkit.settings.yaml_tree import Value
 
 T = TypeVar("T")
 
 
 def checked(given: object, settings: type[T], place: str) -> T:
-    """`given` is a Struct or a mapping, in which None means the default. Messages start with `place`."""
+    """Read a Struct or a mapping, in which None means the default. Messages start with `place`."""
     if isinstance(given, Struct) and not isinstance(given, settings):
         raise ConfigError(f"Expected {settings.__name__}(...), not {given!r}.")
-    return read_settings(_tree(given, place), settings, lambda key, text: False, "the settings")
+    return Reader(whole="the settings").settings(tree_of(given, place), settings)
 
 
-def _tree(given: Any, place: str) -> Value:
+def tree_of(given: Any, place: str) -> Value:
+    """The tree that the same settings would have in YAML. Each value also keeps its Python object."""
+    value = Value("", place, Path.cwd(), quoted=given is not None, given=given)
     if isinstance(given, Struct):
-        given = dict(zip(given.__struct_encode_fields__, structs.astuple(given), strict=True))
+        given = to_keys(given)
+    elif getattr(given, "ndim", 0) == 1:
+        given = given.tolist()
     if isinstance(given, Mapping):
         entries = {str(key): item for key, item in given.items() if item is not None and item is not UNSET}
-        return Value({key: _tree(item, place) for key, item in entries.items()}, place, Path())
-    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
-        return Value([_tree(item, place) for item in given], place, Path())
-    text = os.fspath(given) if isinstance(given, os.PathLike) else str(given)
-    return Value(text, place, Path(), quoted=given is not None)
+        value.content = {key: tree_of(item, place) for key, item in entries.items()}
+    elif isinstance(given, Sequence | Set | Iterator | ValuesView) and not isinstance(given, str | bytes):
+        value.content = [tree_of(item, place) for item in given]
+    else:
+        value.content = os.fspath(given) if isinstance(given, os.PathLike) else str(given)
+    return value

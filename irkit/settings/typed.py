@@ -6,13 +6,15 @@ import math
 import os
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec import inspect as kinds
 
 from irkit.errors import ConfigError, IrkitError, suggestion
+from irkit.settings.variants import from_keys, variants_of
 from irkit.settings.yaml_tree import Value
 
 T = TypeVar("T")
@@ -30,14 +32,8 @@ NAMES = {
     **dict.fromkeys((*LISTS, kinds.TupleType), "a list"),
     **dict.fromkeys(MAPPINGS, "a mapping of keys to values"),
 }
+_PLAIN = bool | int | float | str | list[Any] | dict[str, Any]
 _type_info: Callable[[Any], kinds.Type] = functools.cache(kinds.type_info)
-
-
-def read_settings(
-    tree: Value, settings: type[T], is_path: Callable[[str, str], bool], whole: str = "the config"
-) -> T:
-    """`is_path` is asked about each dotted key and its text. Paths become absolute."""
-    return _Reader(is_path, whole).read(tree, _type_info(settings), "")
 
 
 def _options_of(kind: kinds.Type) -> list[kinds.Type]:
@@ -49,9 +45,23 @@ def _options_of(kind: kinds.Type) -> list[kinds.Type]:
 
 
 @dataclass
-class _Reader:
-    is_path: Callable[[str, str], bool]
-    whole: str
+class Reader:
+    """A type that is no Struct reads itself, with the class method `read(value, reader, key)`."""
+
+    is_path: Callable[[str, str], bool] = lambda key, text: False  # asked of each dotted key and its text
+    whole: str = "the config"
+    named: Callable[[str], Any] = lambda name: None  # what a name that is defined elsewhere stands for
+
+    def settings(self, value: Value, settings: type[T], key: str = "") -> T:
+        return from_keys(settings, self.keys(value, settings, key))
+
+    def typed(self, value: Value, kind: Any, key: str) -> Any:
+        """Read a value of any type that has no Struct in it."""
+        return self.read(value, _type_info(kind), key)
+
+    def keys(self, value: Value, settings: type, key: str) -> dict[str, Any]:
+        """The keys that are given for a Struct, typed and checked, without its defaults."""
+        return self.typed(value, settings, key)
 
     def read(self, value: Value, kind: kinds.Type, key: str) -> Any:
         options = _options_of(kind)
@@ -60,6 +70,10 @@ class _Reader:
         # A section with nothing under it takes its defaults, unless a forgotten name is as likely.
         is_empty_section = value.is_blank and kinds.StrType not in map(type, options)
         for option in options:
+            if isinstance(option, kinds.CustomType):
+                return self.custom(value, option.cls, key)
+            if isinstance(option, kinds.AnyType):
+                return value.given if value.given is not None else self.read(value, _type_info(_PLAIN), key)
             if isinstance(option, kinds.StructType) and (isinstance(value.content, dict) or is_empty_section):
                 return self.struct(value, option, key)
             if isinstance(option, kinds.DictType) and isinstance(value.content, dict):
@@ -74,11 +88,20 @@ class _Reader:
         if value.is_blank or value.is_null:
             raise value.error(f"'{key}' has no value. Give one, or remove the key.")
         if isinstance(value.content, str) and (scalar := _scalar(value.content, options)) is not None:
-            return _absolute(value, value.content) if self.is_path(key, value.content) else scalar
+            return _absolute_pattern(value, value.content) if self.is_path(key, value.content) else scalar
         for option in options:
             if isinstance(option, LISTS) and isinstance(value.content, str):
                 return [self.read(value, option.item_type, key)]
         raise value.error(_mismatch(value, options, f"'{key}'" if key else self.whole))
+
+    def custom(self, value: Value, kind: Any, key: str) -> Any:
+        if kind is Path:
+            return Path(_absolute(value, self.read(value, _type_info(str), key)))
+        if hasattr(kind, "read"):
+            return kind.read(value, self, key)
+        if not isinstance(value.given, kind):
+            raise value.error(f"'{key}' must be a Python object of the type {kind.__name__}.")
+        return value.given
 
     def dictionary(self, entries: dict[str, Value], kind: kinds.DictType, key: str) -> dict[Any, Any]:
         result = {}
@@ -93,12 +116,12 @@ class _Reader:
             result[typed] = self.read(value, kind.value_type, f"{key}.{name}")
         return result
 
-    def struct(self, value: Value, kind: kinds.StructType, key: str) -> Any:
-        fields = {field.encode_name: field for field in kind.fields}
+    def struct(self, value: Value, kind: kinds.StructType, key: str) -> dict[str, Any]:
         prefix, section = (f"{key}.", f"'{key}'") if key else ("", self.whole)
+        fields = _fields(value, kind)
         given: dict[str, Value] = {}
-        for written, entry in value.content.items() if isinstance(value.content, dict) else ():
-            name = written if written in fields else written.lower().replace("-", "_")
+        for written, entry in value.entries.items():
+            name = written if written in fields else _usual_spelling(written)
             if name not in fields:
                 raise entry.error(f"unknown key '{written}' in {section}. {_key_advice(written, fields)}")
             if name in given:
@@ -109,9 +132,44 @@ class _Reader:
             if field.required and name not in given:
                 raise value.error(f"{section} needs the key '{name}'.")
         try:
-            return msgspec.convert(typed, kind.cls)
+            from_keys(kind.cls, typed)
         except (msgspec.ValidationError, IrkitError) as error:
             raise _located(str(error), value, given, key) from None
+        return typed
+
+
+def _usual_spelling(key: str) -> str:
+    """In Python the key `lambda` is written `lambda_`."""
+    return key.lower().replace("-", "_").removesuffix("_")
+
+
+def _fields(value: Value, kind: kinds.StructType) -> dict[str, kinds.Field]:
+    """The keys of a Struct, with those of the variant that the value chooses."""
+    fields = {field.encode_name: field for field in kind.fields}
+    if (variants := variants_of(kind.cls)) is None:
+        return fields
+    given = {_usual_spelling(key): entry for key, entry in value.entries.items()}
+    choice = given.get(variants.key)
+    culprit = choice or value
+    try:
+        name: Any = choice.content if choice and not choice.is_null else None
+        name = getattr(choice and choice.given, "__name__", name)  # a function stands for its name
+        chosen: Any = variants.choose(name)
+        theirs = {field.encode_name: field for field in cast(kinds.StructType, _type_info(chosen)).fields}
+        for key, culprit in value.entries.items():  # noqa: B007 (the error points at it)
+            if key not in theirs and _usual_spelling(key) not in fields:
+                variants.refuse_foreign(chosen, [_usual_spelling(key)])
+        for key in theirs.keys() & fields.keys():
+            raise ConfigError(f"The parameter '{key}' of {chosen.name} is one of irkit's keys. Rename it.")
+    except ConfigError as error:
+        raise culprit.error(str(error)) from None
+    if choice and not (choice.is_blank or choice.is_null):
+        choice.content = chosen.name
+    return (
+        fields
+        | theirs
+        | {variants.key: kinds.Field(variants.key, variants.key, _type_info(str | None), False)}
+    )
 
 
 def _scalar(text: str, options: list[kinds.Type]) -> Any:
@@ -134,11 +192,14 @@ def _scalar(text: str, options: list[kinds.Type]) -> Any:
 def _absolute(value: Value, text: str) -> str:
     if "\0" in text:
         raise value.error("a path cannot hold a null character.")
-    text = os.path.expanduser(text)
-    path = os.path.join(value.folder, text)
-    if re.search(r"[*?]", text):  # brackets in the folder's name are no part of the pattern
-        path = os.path.join(glob.escape(str(value.folder)), text)
+    path = os.path.join(value.folder, os.path.expanduser(text))
     return os.path.realpath(path) if ".." in text else os.path.normpath(path)
+
+
+def _absolute_pattern(value: Value, text: str) -> str:
+    if re.search(r"[*?]", text):  # brackets in the folder's name are no part of the pattern
+        value = replace(value, folder=Path(glob.escape(str(value.folder))))
+    return _absolute(value, text)
 
 
 def _mismatch(value: Value, options: list[kinds.Type], subject: str) -> str:

@@ -1,13 +1,13 @@
 """YAML as a tree of untyped text that remembers where each value was written.
 
-YAML's own guesses (`0301` is 193, `no` is false, `1e-3` is text) are never made: `typed_settings` reads
+YAML's own guesses (`0301` is 193, `no` is false, `1e-3` is text) are never made: `typed.py` reads
 each scalar as the type that its key calls for.
 """
 
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import yaml
 
@@ -28,6 +28,7 @@ class Value:
     place: str  # for messages
     folder: Path  # what a relative path here starts from
     quoted: bool = False
+    given: Any = None  # the object itself, for settings given in Python
 
     def error(self, message: str) -> ConfigError:
         return ConfigError(f"{self.place}: {message}")
@@ -35,6 +36,15 @@ class Value:
     @property
     def is_blank(self) -> bool:
         return self.content == "" and not self.quoted
+
+    @property
+    def entries(self) -> dict[str, "Value"]:
+        """The keys and values of a mapping. Any other value has none."""
+        return self.content if isinstance(self.content, dict) else {}
+
+    @property
+    def only_key(self) -> str | None:
+        return next(iter(self.entries)) if len(self.entries) == 1 else None
 
     @property
     def is_null(self) -> bool:
@@ -73,6 +83,8 @@ def override(tree: Value, argument: str) -> None:
     while True:
         if parent.is_blank or parent.is_null:
             parent.content = {}
+        if isinstance(parent.content, list) and (stage := _named_item(parent.content, rest)):
+            parent = stage
         if not isinstance(parent.content, dict):
             whole = key.removesuffix(rest).rstrip(".")
             raise value.error(
@@ -86,6 +98,17 @@ def override(tree: Value, argument: str) -> None:
             return
         parent = parent.content.setdefault(name, replace(value, content={}, quoted=False))
         rest = rest[len(name) + 1 :]
+
+
+def _named_item(items: list[Value], key: str) -> Value | None:
+    """The one item of a list that the key starts with, such as a stage of a pipeline, as a mapping."""
+    name, dot, _ = key.partition(".")
+    found = [item for item in items if item.content == name or item.only_key == name]
+    if len(found) != 1 or not dot:
+        return None
+    if found[0].content == name:
+        found[0].content = {}
+    return found[0]
 
 
 @dataclass

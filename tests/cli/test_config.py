@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from irkit import Expansion, System
 from irkit.config.loading import load_config
 from irkit.errors import ConfigError
 from tests.cli.conftest import invoke, write
@@ -21,7 +22,7 @@ def load(text, *overrides):
 
 def test_only_the_collection_is_required(here):
     config = load(BASE)
-    assert {name: system.model for name, system in config.systems.items()} == {
+    assert {name: system.given["model"] for name, system in config.systems.items()} == {
         "bm25": "bm25",
         "ql": "dirichlet",
     }
@@ -38,9 +39,9 @@ def test_paths_start_from_the_file_but_in_overrides_from_the_working_folder(here
         "collection.topics=other.tsv",
         "systems.v1.2.weights=x.db",
     )
-    system = config.systems["v1.2"]
+    system = config.systems["v1.2"].given
     found = [*config.collection.documents, config.collection.topics, config.index.analyzer.stopwords]
-    found += [system.rescore, system.weights, system.expansion.first_pass]
+    found += map(str, [system["rescore"], system["weights"], system["expansion"].given["first_pass"]])
     wanted = ["sub/a.tsv", "b.tsv", "other.tsv", "sub/stop.txt", "sub/n.run", "x.db", "sub/f.run"]
     assert found == [str(here / path) for path in wanted]
 
@@ -53,14 +54,14 @@ def test_a_glob_works_from_a_folder_with_brackets_in_its_name(here):
 
 def test_overrides_reach_into_defaults_and_add_sections(here):
     config = load(BASE, "systems.ql.mu=500", "rm3.terms=20", "evaluate.measures=[map, P@5]", "output=a #1: b")
-    assert (list(config.systems), config.systems["ql"].mu) == (["bm25", "ql"], 500)
-    assert (config.rm3.terms, config.rm3.resolved().docs) == (20, 10)
+    assert (list(config.systems), config.systems["ql"].given["mu"]) == (["bm25", "ql"], 500)
+    assert config.rm3 == Expansion(terms=20)
     assert config.evaluate.measures == ("map", "P@5")
     assert config.output == str(here / "a #1: b")
 
 
 def test_an_empty_section_asks_for_its_defaults_and_null_turns_it_off(here):
-    assert load(BASE + "rm3:\n").rm3.resolved().docs == 10
+    assert load(BASE + "rm3:\n").rm3 == Expansion()
     assert load(BASE + "rm3: {docs: 3}\n", "rm3=null").rm3 is None
 
 
@@ -72,14 +73,14 @@ def test_yaml_does_not_retype_values(here):
     assert config.collection.documents == str(here / "sub/0301")
     assert config.collection.fields == ["no", "1e-3", "2020-01-01", "1:30"]
     assert (config.depth, list(config.systems)) == (100, ["0301", "no", "1.10"])
-    assert (config.systems["0301"].lambda_, config.systems["0301"].remove_self) == (0.001, True)
+    assert config.systems["0301"].given == {"model": "jm", "lambda": 0.001, "remove_self": True}
 
 
 def test_an_override_of_an_aliased_system_leaves_the_other_alone(here):
     config = load(
         BASE + "systems:\n  a: &a {k1: 2, b: 0.1}\n  b: *a\n  c: {<<: *a, b: 0.9}\n", "systems.b.k1=3"
     )
-    assert [(system.k1, system.b) for system in config.systems.values()] == [(2, 0.1), (3, 0.1), (2, 0.9)]
+    assert list(config.systems.values()) == [System(k1=2, b=0.1), System(k1=3, b=0.1), System(k1=2, b=0.9)]
 
 
 CLEAN = (

@@ -97,7 +97,7 @@ def test_the_record_remakes_the_same_bytes(demo):
     invoke("run", *QUICK, "systems.ql.mu=77", "rm3.terms=7")
     record = demo / "ql+rm3.provenance.json"
     content = json.loads(record.read_text(encoding="utf-8"))
-    assert content["config"]["systems"]["ql+rm3"]["expansion"]["docs"] == 10
+    assert content["config"]["systems"]["ql+rm3"]["pipeline"][1]["expand"]["docs"] == 10
     assert content["fingerprints"]["index"] in invoke("inspect", "demo.yaml").stdout
     assert content["seconds"] > 0 and "numba" in content["versions"]
     invoke("run", record, "output=again", "index.path=again/index")

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from irkit import System
 from irkit.config.loading import load_config
 from tests.cli.conftest import invoke, means, rankings, write
 
@@ -96,15 +97,14 @@ def test_usual_grids_and_exact_steps(demo):
 
 def test_tuning_one_part_of_a_preset_keeps_the_rest(demo):
     config = load_config("demo.yaml", ["systems.s.preset=strong", "tune.grids.s.docs=[7]"])
-    grid, preset = config.grids()["s"], config.systems["s"].resolved()
-    tuned = grid.system(grid.points[0])
-    assert (tuned.expansion.docs, tuned.expansion.terms, tuned.k1) == (7, preset.expansion.terms, preset.k1)
+    grid = config.grids()["s"]
+    assert grid.chain(grid.points[0]) == System(preset="strong", expansion={"docs": 7}).chain()
 
 
 def test_parts_of_a_system_are_axes_in_an_override_too(demo):
     axes = ["tune.grids.s.emphasis.title=[0.7]", "tune.grids.s.field_weights.title=[3]"]
     grid = load_config("demo.yaml", ["systems.s.preset=strong", *axes]).grids()["s"]
-    tuned = grid.system(grid.points[0])
-    assert (tuned.emphasis.title, tuned.field_weights) == (0.7, {"title": 3})
+    tuned = System(preset="strong", emphasis={"title": 0.7}, field_weights={"title": 3})
+    assert grid.chain(grid.points[0]) == tuned.chain()
     twice = "tune.grids.bm25={neighbours: {docs: [5]}, neighbours.docs: [9]}"
     assert "repeated" in invoke("tune", "demo.yaml", twice, fails=True).stderr

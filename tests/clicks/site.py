@@ -8,10 +8,10 @@ import numpy as np
 import irkit.demo
 from irkit.clicks.store import WeightStore
 from irkit.config.system import System
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import MemorySource
 from irkit.index.build import build_index
 from irkit.index.settings import IndexSettings
+from irkit.pipeline.searcher import Searcher
 
 DEMO = Path(irkit.demo.__file__).parent
 MARCH = 1_772_323_200  # 1 March 2026

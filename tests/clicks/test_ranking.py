@@ -13,7 +13,7 @@ from irkit.clicks.operation import learn
 from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.store import WeightStore
 from irkit.config.system import System
-from irkit.experiments.ranking.searcher import Searcher
+from irkit.pipeline.searcher import Searcher
 from tests.clicks.site import browsed_pages, counted_pages, make_index, searcher, top, write_log
 
 WORDS = [f"w{number}" for number in range(14)]

@@ -13,6 +13,7 @@ from irkit.clicks.simulation.traffic import daily_pages
 from irkit.clicks.simulation.trial import Setting, Trial
 from irkit.clicks.simulation.users import five_grades, react
 from irkit.clicks.simulation.world import padded
+from irkit.clicks.step import static_ranker
 from irkit.evaluation.evaluator import Evaluator
 from irkit.formats.clicks.pages import Pages
 from tests.clicks.site import searcher
@@ -21,7 +22,7 @@ from tests.clicks.site import searcher
 @pytest.fixture
 def setting(index, topics, qrels):
     simulation = SimulationSettings(pages=6000, days=6)
-    return Setting(index, searcher(index).static, topics, qrels, simulation, FeedbackSettings())
+    return Setting(index, static_ranker(searcher(index)), topics, qrels, simulation, FeedbackSettings())
 
 
 def gains(setting, **user):

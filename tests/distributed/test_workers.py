@@ -18,10 +18,10 @@ import irkit as package
 from irkit.config.system import System
 from irkit.distributed import cluster as clustering
 from irkit.errors import ClusterError, InputError, QueryError
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import FileSource, MemorySource
 from irkit.formats.runs import Run
 from irkit.index.build import build_index
+from irkit.pipeline.searcher import Searcher
 from tests.faults.processes import irkit
 from tests.faults.samples import (
     TOPICS,

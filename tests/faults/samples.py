@@ -5,7 +5,6 @@ import random
 
 from irkit.config.system import Expansion, System
 from irkit.executor import Threads
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import FileSource
 from irkit.formats.runs import format_run
 from irkit.index import build as building
@@ -13,6 +12,7 @@ from irkit.index import commit
 from irkit.index.budget import plan_budget
 from irkit.index.manifest import LOCK, MANIFEST, STAT_CACHE, read_manifest
 from irkit.index.settings import IndexSettings
+from irkit.pipeline.searcher import Searcher
 
 WORDS = [a + b for a in ("ka", "lo", "mi", "nu", "pé") for b in ("b", "d", "g", "k", "p", "t", "v", "z")]
 TOPICS = {"1": "kab kad", "2": "lob mid kag", "3": "nut péz kab"}

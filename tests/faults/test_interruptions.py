@@ -9,11 +9,11 @@ import time
 import pytest
 
 from irkit.executor import Threads
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.index.manifest import MANIFEST, read_manifest
 from irkit.index.priors import add_prior
 from irkit.index.reader import Index
 from irkit.index.writer import SegmentWriter
+from irkit.pipeline.searcher import Searcher
 from tests.faults.processes import fail_at, fork, irkit, wait, wait_until
 from tests.faults.samples import (
     answers,

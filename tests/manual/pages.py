@@ -18,6 +18,10 @@ def follow(page):
         if language in ("yaml", "xml"):
             write(code.split()[1], code)  # named by its opening comment
         elif language == "python":
+            if named := re.match(r"# (\w+\.py)\n", code):
+                write(named[1], code)
+                exec(re.sub(r"(?s)\n\n\n.*", "", code), variables)  # its imports
+                continue
             exec(code, variables)
         elif language == "sh":
             output += map(_run, code.splitlines())

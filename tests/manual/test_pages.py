@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import irkit
-from irkit.config.sections import MAX_DEPTH
 from irkit.evaluation.measures import MAX_CUTOFF
 from irkit.evaluation.report import MAX_RESULTS
+from irkit.index.build import MAX_DOCUMENTS
 from irkit.index.commit import MAX_DOCUMENTS
+from irkit.pipeline.stage import MAX_DEPTH
 from irkit.search.inference.regions import MAX_REGIONS
 from tests.cli.conftest import invoke, means, rankings, write
 from tests.manual.pages import DOCS, follow

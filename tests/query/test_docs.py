@@ -11,11 +11,11 @@ from irkit.analysis.analyzer import Analyzer
 from irkit.analysis.settings import resolve_analyzer
 from irkit.config.system import System
 from irkit.errors import QueryError
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.documents.source import MemorySource
 from irkit.index.build import build_index
 from irkit.index.priors import add_prior
 from irkit.index.settings import IndexSettings
+from irkit.pipeline.searcher import Searcher
 from irkit.query import limits
 from irkit.search.checks import MAX_WILDCARD_TERMS
 

@@ -17,10 +17,10 @@ from irkit.clicks.simulation.attraction import Attraction
 from irkit.clicks.simulation.settings import SimulationSettings, User
 from irkit.clicks.simulation.traffic import Traffic, Visits, daily_pages
 from irkit.clicks.simulation.world import CUTOFF, LOGGED, Queries, Truth, by_frequency, make_queries, padded
-from irkit.clicks.sirchmunk.model import SirchmunkModel
 from irkit.formats.clicks.pages import Pages
 from irkit.formats.qrels import Qrels
 from irkit.index.reader import Index
+from irkit.stages.sirchmunk.model import SirchmunkModel
 from irkit.storage.arrays import Array, Flags, Floats, Ints
 
 REORDERED = 200  # the best possible reordering is of this many static results

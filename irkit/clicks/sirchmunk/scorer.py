@@ -10,10 +10,10 @@ import numpy as np
 from irkit.clicks.merging import Merger, Moves, Scale
 from irkit.clicks.names import analyzer_stamp
 from irkit.clicks.protocols import Ranking, StaticRanker
-from irkit.clicks.sirchmunk.model import SirchmunkModel
 from irkit.clicks.sirchmunk.weights import TermWeights
 from irkit.index.reader import Index
 from irkit.jit import kernel
+from irkit.stages.sirchmunk.model import SirchmunkModel
 from irkit.storage.arrays import Flags, Floats, Ints, offsets_of
 
 _ROUNDING = 1e-9

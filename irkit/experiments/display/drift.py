@@ -9,15 +9,18 @@ from irkit.evaluation.changes import Change, largest_changes
 from irkit.evaluation.comparison import evaluate
 from irkit.evaluation.evaluator import Evaluator
 from irkit.evaluation.judgments import by_topic
-from irkit.evaluation.residual import residual_run
-from irkit.experiments.comparing import seen_documents, unseen_qrels
+from irkit.evaluation.residual import residual_run, seen_documents, unseen_qrels
 from irkit.experiments.display.columns import one_line
-from irkit.experiments.display.readable import spellings, term_weights
+from irkit.experiments.display.readable import spellings
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.ranking.searcher import Searcher
 from irkit.formats.runs import read_run
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.searcher import Searcher
+from irkit.pipeline.stage import Role
 from irkit.query.printer import to_text
 from irkit.query.tree import Belief, Filter, Leaf, Operator, Term
+from irkit.query.weights import term_weights
+from irkit.stages.expand import judgment_files
 
 TERMS_TRIED = 20
 TERMS_SHOWN = 4
@@ -31,11 +34,11 @@ def drift_report(experiment: Experiment, name: str, system: System, count: int) 
 class _Drift:
     def __init__(self, experiment: Experiment, system: System) -> None:
         self.experiment, self.depth = experiment, experiment.config.depth
-        plain = structs.replace(system.resolved(), expansion=None)
+        plain = system.replace(expansion=None).chain()
         self.expanding, self.plain = experiment.searcher(system), experiment.searcher(plain)
-        self.replaying = experiment.searcher(plain, structured=True)
-        given = system.expansion and system.expansion.judgments
-        self.seen = seen_documents([given] if given else [])
+        on_expanded = Chain(stage for stage in plain.stages if Role.REWRITES_TEXT not in stage.role)
+        self.replaying = experiment.searcher(on_expanded, structured=True)
+        self.seen = seen_documents(judgment_files(system.chain()))
         qrels = unseen_qrels(experiment.qrels, self.seen) if self.seen else experiment.qrels
         self.qrels = {
             topic: dict(grades) for topic, grades in by_topic(qrels, list(experiment.topics)).items()
@@ -93,7 +96,7 @@ class _Drift:
 
     def query(self, searcher: Searcher, topic: str) -> Belief | None:
         (batch,) = searcher.stream({topic: self.experiment.topics[topic]}, 1)
-        return batch.queries[0]
+        return batch.queries[0].tree
 
 
 def _without(tree: Belief | None, term: str) -> Belief | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from irkit.analysis.analyzer import Analyzer
 from irkit.config.system import System
@@ -10,7 +10,7 @@ from irkit.experiments.display.columns import one_line
 from irkit.experiments.experiment import Experiment
 from irkit.experiments.searching import extents_of, warn_of_operators
 from irkit.index.reader import StoredDocument
-from irkit.query.tree import Belief, Filter, InField, Leaf, Match, Operator, Synonym, Term, Window
+from irkit.query.tree import Term
 from irkit.search.engine import Engine
 
 TITLE_FIELDS = ("title", "headline", "head", "hl")
@@ -24,11 +24,11 @@ def ranking_text(experiment: Experiment, system: System, query: str, depth: int,
     index = experiment.index
     warn_of_operators(experiment, [query])
     (batch,) = experiment.searcher(system).stream({"": query}, depth)
-    ranking, tree = batch.run.ranking(0), batch.queries[0]
+    ranking, final = batch.run.ranking(0), batch.queries[0]
     if not ranking:
         return "No document matches."
-    weights, spans, lines = term_weights(tree), extents_of(index, batch), []
-    if system.resolved().expansion:
+    weights, spans, lines = final.weights, extents_of(experiment.engine, batch), []
+    if final.added:
         words = spellings(experiment.engine, weights, query)
         listed = ", ".join(f"{words[term]} {weight:.3f}" for term, weight in weights.items())
         lines += [f"Expanded to: {listed}", ""]
@@ -69,29 +69,6 @@ def snippet(text: str, weights: dict[str, float], analyzer: Analyzer, title: str
     words = best.split()
     first = next((at for at, word in enumerate(words) if weights.keys() & analyzer.terms(word)), 0)
     return _shortened(best if first <= 5 else "…" + " ".join(words[first - 5 :]))
-
-
-def term_weights(query: Belief | None) -> dict[str, float]:
-    """Each term's share of a query, heaviest first. Those that only occur inside windows have none."""
-    weights: dict[str, float] = {}
-    for term, share in _shares(query, 1.0):
-        weights[term] = weights.get(term, 0.0) + share
-    return dict(sorted(weights.items(), key=lambda item: -item[1]))
-
-
-def _shares(node: Belief | Match | None, weight: float) -> Iterator[tuple[str, float]]:
-    match node:
-        case Term(text):
-            yield text, weight
-        case Leaf(inner) | InField(inner) | Filter(_, inner):
-            yield from _shares(inner, weight)
-        case Window(operands=operands) | Synonym(operands=operands):
-            for operand in operands:
-                yield from _shares(operand, weight if isinstance(node, Synonym) else 0.0)
-        case Operator(kind, children, weights):
-            total = 1.0 if kind == "add" else sum(map(abs, weights)) or 1.0
-            for child, share in zip(children, weights, strict=True):
-                yield from _shares(child, weight * share / total)
 
 
 def spellings(engine: Engine, terms: Collection[str], query: str) -> dict[str, str]:

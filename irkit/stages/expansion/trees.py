@@ -9,7 +9,6 @@ from msgspec import structs
 from irkit.query.nodes import absorbing, combined
 from irkit.query.plain import weighted_query
 from irkit.query.tree import Belief, Filter, Leaf, Match, Operator, Term
-from irkit.query.walking import nodes_of
 
 _Key = TypeVar("_Key")
 
@@ -31,11 +30,6 @@ def _leaves_of(tree: Belief) -> dict[Match, float]:
             return {}
         leaves[child.match] = leaves.get(child.match, 0.0) + weight
     return leaves
-
-
-def terms_of(tree: Belief) -> list[str]:
-    """The distinct terms that the query scores."""
-    return list({node.text: None for node in nodes_of(tree, conditions=False) if isinstance(node, Term)})
 
 
 def summed_weight(tree: Belief) -> float | None:

@@ -1,0 +1,45 @@
+"""The stage `learnt`: adjust the results so far with weights learnt from clicks."""
+
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Self
+
+from msgspec import Meta, structs
+
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.stage import Role, Stage, register
+from irkit.pipeline.steps import Step
+
+
+@register
+class Learnt(Stage, frozen=True):
+    name = "learnt"
+    weights: Path
+    explore: bool = False
+    version: Annotated[int, Meta(ge=0)] | None = None  # by default the one that is live
+
+    @property
+    def role(self) -> Role:
+        return Role.NEEDS_RESULTS | Role.GIVES_RESULTS | Role.READS_TEXT
+
+    def pinned(self) -> Self:
+        from irkit.clicks.store import WeightStore
+
+        if self.version is not None:
+            return self
+        with WeightStore(self.weights) as store:
+            return structs.replace(self, version=store.live)
+
+    def bind(self, source: Step) -> Step:
+        from irkit.clicks.step import LearntRanking
+
+        return LearntRanking(source, self.weights, self.version or 0, self.explore)
+
+
+def stores_of(chain: Chain) -> list[Path]:
+    return [stage.weights for stage in chain.walk() if isinstance(stage, Learnt)]
+
+
+def without_weights(chain: Chain) -> Chain:
+    """The static ranking that a chain's weights are learnt over: all that comes before them."""
+    return Chain(takewhile(lambda stage: not isinstance(stage, Learnt), chain.stages))

@@ -1,1 +1,0 @@
-"""From a topic's text to its results under one system."""

@@ -1,0 +1,1 @@
+"""Systems as chains of stages, and the `Searcher` that runs them."""

@@ -1,0 +1,142 @@
+"""Searching an index with one system: the entry point of the Python API."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from irkit.errors import ConfigError, QueryError
+from irkit.executor import Executor, Threads
+from irkit.formats.frames import TopicSource, as_topics
+from irkit.formats.runs import Run
+from irkit.index.reader import Index
+from irkit.pipeline.batches import Answers, check_depth, summaries
+from irkit.pipeline.chain import chain_of, stage
+from irkit.pipeline.query import Batch, IndexedTerm, conditions_of, make_query
+from irkit.pipeline.sharing import Plan
+from irkit.pipeline.stage import MAX_DEPTH, Composable, Role
+from irkit.scoring.explanation import Explanation
+from irkit.search.engine import Engine
+
+Asked: TypeAlias = str | Mapping[str, float]
+
+
+class Result(NamedTuple):
+    id: str
+    score: float
+    number: int  # for `Index.document`
+    extent: tuple[int, int] | None = None  # the best passage or field, in positions, if the query has a scope
+
+
+class Searcher:
+    """Ranks with a `System`, or with stages joined by `>>`. Any number of threads may share one."""
+
+    def __init__(
+        self,
+        index: Index | Engine | Path | str,
+        system: Composable | None = None,
+        *,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        structured: bool = False,
+    ) -> None:
+        """The default system is BM25. `structured` reads queries as the query language."""
+        chain = stage("retrieve") if system is None else chain_of(system)
+        index = Index(index) if isinstance(index, Path | str) else index
+        self.engine = index if isinstance(index, Engine) else Engine(index)
+        self.index = self.engine.index
+        self._threads, self._executor = threads, executor or Threads(threads)
+        self._plan = Plan(self.engine, [chain], structured)
+        (self.chain,), (self.last_step,) = self._plan.chains, self._plan.ends
+
+    def __repr__(self) -> str:
+        return f"<Searcher of {self.index.path}: {' >> '.join(each.name for each in self.chain.stages)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        remake = partial(Searcher, threads=self._threads, structured=self._plan.structured)
+        return remake, (self.engine, self.chain)
+
+    @property
+    def weights_version(self) -> int | None:
+        """The version of the learnt weights that this searcher ranks with."""
+        return next((each.version for each in self.chain.walk() if hasattr(each, "version")), None)
+
+    def search(
+        self,
+        query: Asked,
+        depth: int = 10,
+        *,
+        topic: str = "",
+        filter: str | None = None,
+        offset: int = 0,
+        session: str | None = None,
+    ) -> list[Result]:
+        """The best `depth` documents for one query, after the first `offset`.
+
+        `topic` is the query's id in a run or qrels that the system reads. `filter` holds conditions such as
+        `price<100`. `session` names the visit, within which learnt weights give one order.
+        """
+        check_depth(depth)
+        if not isinstance(offset, int | np.integer) or not 0 <= offset <= MAX_DEPTH:
+            raise ConfigError(f"The offset must be a whole number from 0 to {MAX_DEPTH:,}, not {offset!r}.")
+        (hits,) = self.last_step.rank(self._batch(query, topic, filter, session), int(offset + depth))
+        hits = hits.take(slice(offset, None)) if offset else hits
+        ids = self.index.ids(hits.docs).to_list()
+        extents: Any = [None] * len(ids)
+        if hits.begins is not None and hits.ends is not None:
+            extents = zip(hits.begins.tolist(), hits.ends.tolist(), strict=True)
+        return list(map(Result, ids, hits.scores.tolist(), hits.docs.tolist(), extents))
+
+    def search_batch(self, topics: TopicSource, depth: int = 1000) -> Run:
+        """The best documents for each of `{topic id: query}` or a DataFrame, on all the threads."""
+        if isinstance(topics, list | tuple) and any(isinstance(each, str) for each in topics[:1]):
+            raise ConfigError("Give topics as {topic id: query}, such as dict(enumerate(queries)).")
+        batches = summaries(self._plan, as_topics(topics), depth, attrgetter("run"), self._executor)
+        return Run.concatenate([run for (run,) in batches])
+
+    def stream(self, topics: Mapping[str, Asked], depth: int = 1000) -> Iterator[Answers]:
+        """Results in the order of the topics, holding only a few batches at a time."""
+        for (answers,) in summaries(self._plan, topics, depth, lambda answers: answers, Threads(1)):
+            yield answers
+
+    def expand(self, query: Asked, *, topic: str = "") -> dict[str, float]:
+        """The feedback terms for a query, heaviest first, with weights that sum to one."""
+        if not any(Role.EXPANDS in each.role for each in self.chain.stages):
+            raise ConfigError("This system has no expansion. Give it one: System(expansion=Expansion()).")
+        (expanded,) = self.last_step.queries(self._batch(query, topic))
+        terms = expanded.added.terms if expanded.added else {}
+        total = sum(terms.values())
+        return {IndexedTerm(term): weight / total for term, weight in terms.items()}
+
+    def explain(
+        self,
+        query: Asked,
+        doc_id: str,
+        *,
+        topic: str = "",
+        filter: str | None = None,
+        session: str | None = None,
+    ) -> Explanation:
+        """Show how a document got its score. The root's score is the one in a run."""
+        doc, batch = self.index.number_of(str(doc_id)), self._batch(query, topic, filter, session)
+        explanation = self.last_step.explain(batch, 0, doc)
+        if explanation.score is None and self.last_step.queries(batch)[0].tree is None:
+            raise QueryError("The query has no words to search for, once stop words are removed.")
+        return explanation
+
+    def to_pyterrier(self, depth: int = 1000) -> Any:
+        """This searcher as a PyTerrier transformer. It needs the extra `pyterrier`."""
+        from irkit.pipeline.pyterrier import Retriever
+
+        return Retriever(self, depth)
+
+    def _batch(self, asked: Asked, topic: str, filter: str | None = None, session: object = None) -> Batch:
+        query = make_query(self.index, topic, asked, self._plan.structured)
+        if filter is not None:
+            query = query.replace(conditions=conditions_of(self.index, filter))
+        if session is not None:
+            query = query.replace(session=str(session))
+        return Batch([query])

@@ -1,0 +1,100 @@
+"""Running several chains on the same queries, with the work that they have in common done once."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from irkit.formats.marks import mark_of
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.query import Batch, make_query
+from irkit.pipeline.steps import Start, Step
+from irkit.search.engine import Engine
+
+
+class Plan:
+    """Chains bound to one engine. It pickles as the chains alone, which a worker binds for itself."""
+
+    def __init__(self, engine: Engine, chains: Sequence[Chain], structured: bool) -> None:
+        self.engine, self.structured = engine, structured
+        self.chains = [chain.checked().pinned() for chain in chains]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self.engine, self.chains, self.structured)
+
+    @cached_property
+    def ends(self) -> list[Step]:
+        """The last step of each chain."""
+        start = Start(self.engine)
+        return [start.then(chain) for chain in self.chains]
+
+    @cached_property
+    def marks(self) -> list[str]:
+        return [mark_of(step.mark for step in end.walk()) for end in self.ends]
+
+    @property
+    def is_sequential(self) -> bool:
+        return any(step.is_sequential for end in self.ends for step in end.walk())
+
+    def inputs(self) -> list[Path]:
+        return sorted({path for chain in self.chains for path in chain.inputs()})
+
+    def batch(self, topics: Iterable[tuple[Any, Any]]) -> Batch:
+        index = self.engine.index
+        return Batch([make_query(index, topic, asked, self.structured) for topic, asked in topics])
+
+    def check(self, topics: Iterable[tuple[Any, Any]]) -> None:
+        """Raise the error that running these topics would, before any time is spent on them."""
+        batch = self.batch(topics)
+        for query in batch.given:
+            if not query.is_plain:
+                query.tree  # noqa: B018 (a plain topic can only fail by being too long)
+        for step in dict.fromkeys(step for end in self.ends for step in end.walk()):
+            step.check(batch)
+
+    def in_turn(self, batch: Batch, depth: int) -> Iterator[tuple[int, Step]]:
+        """Each chain's number and last step. In between, the batch drops what no later chain needs."""
+        if len(self.ends) > 1:
+            for end in self.ends:
+                end.expect(depth)
+        for number, needed in self._schedule:
+            yield number, self.ends[number]
+            batch.keep_only(needed)
+
+    @cached_property
+    def _schedule(self) -> list[tuple[int, set[Step]]]:
+        """The chains with like ones next to each other, and the steps to keep after each."""
+        numbers: dict[Step, int] = {}
+        paths = [list(end.walk())[::-1] for end in self.ends]
+        keys = [[numbers.setdefault(step, len(numbers)) for step in path] for path in paths]
+        order = sorted(range(len(paths)), key=keys.__getitem__)
+        last_use = {step: turn for turn, number in enumerate(order) for step in paths[number]}
+        schedule, held = [], set[Step]()
+        for turn, number in enumerate(order):
+            held = {step for step in (*held, *paths[number]) if last_use[step] > turn}
+            schedule.append((number, held))
+        return schedule
+
+
+def sharing_groups(chains: Sequence[Chain]) -> list[list[int]]:
+    """Number the chains in groups, such that chains of different groups have no work in common."""
+    groups: dict[Hashable, tuple[list[int], set[Hashable]]] = {}
+    for number, chain in enumerate(chains):
+        openings = set(_openings(chain))
+        met = list({id(groups[each]): groups[each] for each in openings if each in groups}.values())
+        members, known = met[0] if met else ([], set())
+        for others, theirs in met[1:]:
+            members += others
+            openings |= theirs
+        members.append(number)
+        known |= openings
+        groups |= dict.fromkeys(openings, (members, known))
+    return sorted(sorted(members) for members in {id(each): each for each, _ in groups.values()}.values())
+
+
+def _openings(chain: Chain) -> Iterator[Hashable]:
+    """The stages that work on the queries as they are given."""
+    first = chain.stages[0]
+    yield first.identity()
+    for branch in first.branches:
+        yield from _openings(branch)

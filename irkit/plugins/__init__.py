@@ -1,0 +1,1 @@
+"""The user's own code: plain NumPy functions as models and stages."""

@@ -1,0 +1,158 @@
+"""A function of the user's: its parameters as settings, calling it, and sending it to another process."""
+
+import copy
+import inspect
+import keyword
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import msgspec
+from msgspec import Struct, structs
+
+from irkit.errors import ConfigError, PluginError
+from irkit.plugins.files import PluginFile, load_plugins, loaded, users_traceback
+
+if TYPE_CHECKING:
+    from irkit.storage.arrays import Floats
+
+_NO_DEFAULT = inspect.Parameter.empty
+_UNANNOTATED = {int: int | float, float: float, bool: bool, str: str}  # by the type of the default
+
+_defined: dict[tuple[PluginFile, str, str], "UserFunction"] = {}
+_by_token: dict[bytes, "UserFunction"] = {}
+
+
+class UserFunction:
+    """`settings` is a subclass of `base` with a field for each of the function's keyword parameters."""
+
+    def __init__(self, function: Callable[..., Any], base: Any) -> None:
+        if not inspect.isfunction(function):
+            raise ConfigError(f"Write @irkit.{base.decorator}, with no brackets, above a function.")
+        self.function, self.name, self._base = function, function.__name__, base
+        self.title = f"The {base.decorator} {self.name}"
+        self.files = loaded.running  # empty for a function from a notebook or a script
+        self._parameters = self._keyword_parameters(base.first_arguments)
+        try:
+            self.settings = self._settings_class()
+            msgspec.inspect.type_info(self.settings)
+        except (TypeError, NameError) as error:
+            raise ConfigError(f"{self.title} has a parameter that cannot be a setting: {error}") from None
+        if self.files:
+            _defined[self.files[-1], base.decorator, self.name] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.files:
+            return _from_files, (self.files, loaded.files, self._base.decorator, self.name)
+        import cloudpickle
+
+        return _from_code, (cloudpickle.dumps((self.function, self._base)),)
+
+    def call(self, settings: Struct, where: str, *arguments: Any) -> Any:
+        keywords = {each.name: getattr(settings, each.name) for each in self._parameters}
+        try:
+            return self.function(*arguments, **keywords)
+        except Exception as error:
+            raise PluginError(self.title, f"raised an exception.\n{users_traceback(error)}", where) from error
+
+    def scores(self, returned: Any, size: int, where: str) -> "Floats":
+        """Check that the function returned `size` finite numbers."""
+        import numpy as np
+
+        try:
+            scores = np.asarray(returned)
+        except (TypeError, ValueError):
+            scores = np.asarray(None)
+        if scores.dtype.kind not in "biuf":
+            raise self.error(f"returned {returned!r:.80}, where {size:,} numbers are needed.", where)
+        if scores.shape != (size,):
+            raise self.error(f"returned the shape {scores.shape}, where ({size},) is needed.", where)
+        if not np.isfinite(scores).all():
+            raise self.error(f"returned {'NaN' if np.isnan(scores).any() else 'an infinite score'}.", where)
+        return scores.astype(np.float64)
+
+    def weights(self, returned: Any, wanted: str, where: str) -> dict[str, float]:
+        """Check that the function returned `{text: finite number}`."""
+        if not (isinstance(returned, Mapping) and all(isinstance(key, str) for key in returned)):
+            raise self.error(f"returned {returned!r:.80}, where {wanted} is needed.", where)
+        weights = self.scores(list(returned.values()), len(returned), where)
+        return dict(zip(returned, weights.tolist(), strict=True))
+
+    def error(self, problem: str, where: str) -> PluginError:
+        code = self.function.__code__
+        return PluginError(f"{self.title} ({code.co_filename}, line {code.co_firstlineno})", problem, where)
+
+    def _keyword_parameters(self, arguments: tuple[str, ...]) -> list[inspect.Parameter]:
+        parameters = list(inspect.signature(self.function).parameters.values())
+        given, own = parameters[: len(arguments)], parameters[len(arguments) :]
+        positional = [p for p in given if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is _NO_DEFAULT]
+        if len(positional) < len(arguments) or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own):
+            raise ConfigError(f"{self.title} must take ({', '.join(arguments)}), and then named parameters.")
+        return own
+
+    def _settings_class(self) -> Any:
+        """A parameter that irkit also has, such as a reranker's `depth`, keeps irkit's range."""
+        inherited = {field.name: field for field in structs.fields(self._base)}
+        fields = []
+        for each in self._parameters:
+            if each.name in inherited and each.default is _NO_DEFAULT:
+                continue
+            if each.name not in inherited and hasattr(self._base, each.name) | (each.name == "name"):
+                raise ConfigError(
+                    f"{self.title} has the parameter '{each.name}', which irkit uses. Rename it."
+                )
+            kind = inherited[each.name].type if each.name in inherited else self._type_of(each)
+            key = each.name[:-1] if keyword.iskeyword(each.name.removesuffix("_")) else each.name
+            fields.append((each.name, kind, _field(key, each.default)))
+        namespace = {"name": self.name, "user": self}
+        return msgspec.defstruct(
+            self.name, fields, bases=(self._base,), namespace=namespace, frozen=True, kw_only=True
+        )
+
+    def _type_of(self, parameter: inspect.Parameter) -> Any:
+        kind = parameter.annotation
+        if kind is _NO_DEFAULT:
+            return _UNANNOTATED.get(type(parameter.default), Any)
+        kind = eval(kind, self.function.__globals__) if isinstance(kind, str) else kind
+        return kind | None if parameter.default is None else kind
+
+
+class FromUser:
+    """What the settings of every function of the user's have."""
+
+    __slots__ = ()
+    decorator: ClassVar[str]
+    first_arguments: ClassVar[tuple[str, ...]]  # that irkit gives the function
+    user: ClassVar[UserFunction]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _settings_of, (self.user, structs.asdict(self))  # type: ignore[arg-type]
+
+
+def _field(key: str, default: Any) -> Any:
+    if default is _NO_DEFAULT:
+        return msgspec.field(name=key)
+    if isinstance(default, list | dict | set):
+        return msgspec.field(name=key, default_factory=partial(copy.deepcopy, default))
+    return msgspec.field(name=key, default=default)
+
+
+def _settings_of(user: UserFunction, values: dict[str, Any]) -> Struct:
+    return user.settings(**values)
+
+
+def _from_files(
+    own: tuple[PluginFile, ...], every: tuple[PluginFile, ...], kind: str, name: str
+) -> UserFunction:
+    """The text of the files travels, so a worker runs what the client read."""
+    with loaded.lock:
+        load_plugins(every if every[: len(own)] == own else own)
+        return _defined[own[-1], kind, name]
+
+
+def _from_code(code: bytes) -> UserFunction:
+    import pickle
+
+    if code not in _by_token:
+        _by_token[code] = UserFunction(*pickle.loads(code))
+    return _by_token[code]
