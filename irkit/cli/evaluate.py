@@ -63,7 +63,8 @@ def evaluate(
     from irkit.evaluation import regression
     from irkit.evaluation.measures import parse_measures
     from irkit.evaluation.tables import render
-    from irkit.experiments.comparing import compare, write_page
+    from irkit.experiments.comparing import compare
+    from irkit.experiments.display.report_page import write_page
     from irkit.formats.qrels import read_qrels
     from irkit.formats.runs import name_runs
 

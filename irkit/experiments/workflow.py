@@ -7,7 +7,8 @@ from typing import NamedTuple
 from irkit.clicks.simulation.settings import SimulationSettings
 from irkit.config.marks import SIMULATION_FOLDER, learnt_run_name
 from irkit.config.sections import TUNED_SUFFIX
-from irkit.experiments.comparing import Evaluated, compare, write_page
+from irkit.experiments.comparing import Evaluated, compare
+from irkit.experiments.display.report_page import write_page
 from irkit.experiments.experiment import Experiment
 from irkit.experiments.provenance import Recipe
 from irkit.experiments.searching import run_systems
