@@ -34,7 +34,9 @@ class Trial:
     def rewritten(self, scattered: bool) -> dict[int, dict[str, str]]:
         """Some lines' documents, each with the text of another."""
         first = self.rng.randrange(len(self.lines) - CHANGED)
-        lines = self.rng.sample(range(len(self.lines)), CHANGED) if scattered else range(first, first + CHANGED)
+        lines = (
+            self.rng.sample(range(len(self.lines)), CHANGED) if scattered else range(first, first + CHANGED)
+        )
         return {
             line: json.loads(self.rng.choice(self.lines)) | {"id": json.loads(self.lines[line])["id"]}
             for line in lines
@@ -105,7 +107,10 @@ def main() -> None:
             announce(title)
             figures[title] = seconds(prepare)
     rebuild = figures["Build again"]
-    rows = [[title, value, "" if "queries" in title else f"{value / rebuild:.0%}"] for title, value in figures.items()]
+    rows = [
+        [title, value, "" if "queries" in title else f"{value / rebuild:.0%}"]
+        for title, value in figures.items()
+    ]
     print(table(["One thread", f"Seconds, {options.clock}", "Of a build"], rows))
 
 

@@ -3,20 +3,18 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from irkit.analysis.settings import AnalyzerSettings
+from irkit.analysis.settings import FIRST_CJK, AnalyzerSettings
 from irkit.analysis.stemmers import make_stemmer
-from irkit.analysis.tokenizers import TOKENIZERS, normalize_indri
-from irkit.errors import ConfigError
+from irkit.analysis.synonyms import Synonyms
+from irkit.analysis.tokenizers import TOKENIZERS, jieba_with, normalize_indri
 
 if TYPE_CHECKING:
     from irkit.storage.arrays import Ints
 
 MAX_TERM_BYTES = 510
 _SURELY_SHORT = MAX_TERM_BYTES // 4
-_FIRST_CJK = "\u2e80"
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNDECOMPOSABLE = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -33,39 +31,49 @@ class Analyzer:
     def __init__(self, settings: AnalyzerSettings) -> None:
         self.settings = settings
         self.stopwords_count_in_length = settings.tokenizer == "indri"
-        self._tokenizer = TOKENIZERS[settings.tokenizer]
+        self._tokenizer = (
+            jieba_with(settings.dictionary) if settings.dictionary else TOKENIZERS[settings.tokenizer]
+        )
         self.clean = self._tokenizer.clean
         self.chunk_bytes = self._tokenizer.chunk_bytes
         self._space_separators = self.chunk_bytes.replace(b"\0", b" ")
         self._stopwords = frozenset(map(self.fold, settings.stopwords))
         self._stemmer = _StemmerOfThread(settings.stemmer)
-        self._synonyms: dict[str, str] = {}
-        self._synonyms = self._synonym_terms(settings.synonyms)
+        self.synonyms = Synonyms(settings.synonyms, self.split, self._stems)
 
     def tokens(self, text: str) -> list[str]:
         """One entry for each position."""
-        return self._to_terms(self.words(text))
+        words = self.split(text)
+        tokens = self.word_terms(words)
+        return self.synonyms.replace(words, tokens)[1] if self.synonyms.phrases else tokens
 
     def terms(self, text: str) -> list[str]:
         return list(filter(None, self.tokens(text)))
 
     def words(self, text: str) -> list[str]:
-        """The tokenizer's case-folded word at each position, before stopping and stemming."""
+        """The case-folded word at each position, before stopping and stemming."""
+        return self._with_phrases(self.split(text))
+
+    def split(self, text: str) -> list[str]:
+        """The tokenizer's words, before any phrase is replaced by its synonym."""
         if self.clean:
             text = self.clean(text)
         return self._tokenizer.split(text.encode(errors="replace").translate(self._space_separators).decode())
 
     def query_words(self, word: str) -> list[str]:
         """`words` for one term of a structured query. Indri's queries bypass its tokenizer."""
-        return [normalize_indri(word)] if self.settings.tokenizer == "indri" else self.words(word)
+        if self.settings.tokenizer == "indri":
+            return self._with_phrases([normalize_indri(word)])
+        return self.words(word)
 
     def term(self, word: str) -> str:
         """What the index holds for one of `words`."""
-        return self._to_terms([word])[0]
+        return self.word_terms([word])[0]
 
     def word_terms(self, words: list[str]) -> list[str]:
         """`term` for many words."""
-        return self._to_terms(words)
+        terms, synonyms = self._stems(words), self.synonyms.words
+        return list(map(synonyms.get, terms, terms)) if synonyms else terms
 
     def fold(self, word: str) -> str:
         """Normalise case and accents only, as for a stop word or a wildcard's prefix."""
@@ -85,9 +93,12 @@ class Analyzer:
                 parts = self._tokenizer.split(chunk)
                 counts[number] = len(parts)
                 words += parts
-        return self._to_terms(words), counts
+        return self.word_terms(words), counts
 
-    def _to_terms(self, words: list[str]) -> list[str]:
+    def _with_phrases(self, words: list[str]) -> list[str]:
+        return self.synonyms.replace(words, self.word_terms(words))[0] if self.synonyms.phrases else words
+
+    def _stems(self, words: list[str]) -> list[str]:
         if self.settings.fold_accents:
             words = list(map(_without_accents, words))
         stopwords = self._stopwords
@@ -97,38 +108,14 @@ class Analyzer:
             else word
             for word in words
         ]
-        terms = self._stem(kept)
-        return list(map(self._synonyms.get, terms, terms)) if self._synonyms else terms
+        return self._stem(kept)
 
     def _stem(self, words: list[str]) -> list[str]:
-        if self.settings.tokenizer != "words" or max(words, default="") < _FIRST_CJK:
+        if self.settings.tokenizer != "words" or max(words, default="") < FIRST_CJK:
             return self._stemmer.stem(words)
         # Bigrams have no stems, and asking would double the time that Chinese takes.
-        stems = iter(self._stemmer.stem([word for word in words if word < _FIRST_CJK]))
-        return [next(stems) if word < _FIRST_CJK else word for word in words]
-
-    def _synonym_terms(self, pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-        """Synonyms replace stems, so that one entry covers every inflection."""
-        replacements: dict[str, str] = {}
-        for word, synonym in pairs:
-            term, replacement = self._single_term(word), self._single_term(synonym)
-            if term != replacement and replacements.setdefault(term, replacement) != replacement:
-                raise ConfigError(f"synonyms: '{word}' has the same stem as a word with another synonym.")
-        if chained := sorted(replacements.keys() & replacements.values()):
-            raise ConfigError(
-                f"synonyms: '{chained[0]}' both replaces a word and is replaced. "
-                "Map every word of a group to the same one."
-            )
-        return replacements
-
-    def _single_term(self, word: str) -> str:
-        tokens = self.tokens(word)
-        if len(tokens) != 1 or not tokens[0]:
-            raise ConfigError(
-                f"synonyms: '{word}' must be one word and not a stop word, but is analysed as {tokens}. "
-                "For phrases, use #syn in a structured query."
-            )
-        return tokens[0]
+        stems = iter(self._stemmer.stem([word for word in words if word < FIRST_CJK]))
+        return [next(stems) if word < FIRST_CJK else word for word in words]
 
 
 def _without_accents(word: str) -> str:

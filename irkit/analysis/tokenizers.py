@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from operator import add
 from typing import Any, NamedTuple
 
-from irkit.analysis.settings import TokenizerName
+from irkit.analysis.settings import Dictionary, TokenizerName
 
 _CJK = r"[[\p{L}\p{Nl}]&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}]]"
 _CJK_RUN_OR_WORD = rf"({_CJK}+)|([[\p{{L}}\p{{N}}]--{_CJK}][[\p{{L}}\p{{M}}\p{{N}}]--{_CJK}]*)"
@@ -83,6 +83,24 @@ def _jieba_words(run: str) -> Iterable[str]:
     import rjieba
 
     return rjieba.cut(run)
+
+
+@functools.lru_cache(maxsize=4)
+def _segmenter(dictionary: Dictionary) -> Any:
+    """A jieba of its own. Short words go in first, so that a longer one is made to outweigh them."""
+    import rjieba
+
+    jieba = rjieba.Jieba()
+    for word, frequency in sorted(dictionary, key=lambda entry: len(entry[0])):
+        jieba.add_word(word, frequency, None)
+    return jieba
+
+
+def jieba_with(dictionary: Dictionary) -> Tokenizer:
+    """The `jieba` tokenizer, knowing these words too. It is loaded when it first meets Chinese."""
+    segmenter = functools.cache(functools.partial(_segmenter, dictionary))
+    split = functools.partial(_split_words, lambda run: segmenter().cut(run))
+    return TOKENIZERS["jieba"]._replace(split=split)
 
 
 def _split_words(segment: Callable[[str], Iterable[str]], text: str) -> list[str]:

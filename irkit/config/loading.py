@@ -52,7 +52,11 @@ def load_config(path: Path | str, overrides: Iterable[str] = ()) -> Config:
 
 
 def _is_path(key: str, text: str) -> bool:
-    return bool(PATH_KEY.fullmatch(key)) or (key == "index.analyzer.stopwords" and text not in STOP_LISTS)
+    return (
+        bool(PATH_KEY.fullmatch(key))
+        or key == "index.analyzer.dictionary"
+        or (key == "index.analyzer.stopwords" and text not in STOP_LISTS)
+    )
 
 
 def _section(tree: Value, key: str) -> Value | None:

@@ -47,6 +47,13 @@ def positions_in(strings: Strings, order: UInts | None, wanted: Strings) -> tupl
     return positions, found
 
 
+def numbers_in(strings: Strings, order: UInts, wanted: Strings) -> Ints:
+    """Each wanted string's number, or -1. It is quickest for strings that are wanted in their own order."""
+    numbers = np.empty(wanted.size, np.int64)
+    _find_numbers(strings, order, wanted, numbers)
+    return numbers
+
+
 @kernel
 def _span(strings: Strings, number: int) -> slice:
     return slice(strings.offsets[number], strings.offsets[number + 1])
@@ -128,14 +135,29 @@ def _copy(strings: Strings, numbers: UInts, out: Strings) -> None:
 
 
 @kernel
+def _position(strings: Strings, order: UInts, wanted: Strings, index: int) -> tuple[int, bool]:
+    low, high, found = 0, len(strings.offsets) - 1, False
+    while low < high:
+        middle = (low + high) >> 1
+        number = signed(order[middle]) if len(order) else middle
+        difference = _compare(strings, number, wanted, index)
+        found |= difference == 0
+        low, high = (middle + 1, high) if difference < 0 else (low, middle)
+    return low, found
+
+
+@kernel
 def _bisect(strings: Strings, order: UInts, wanted: Strings, positions: Ints, found: Flags) -> None:
     for index in range(len(positions)):
-        low, high = 0, len(strings.offsets) - 1
-        found[index] = False
-        while low < high:
-            middle = (low + high) >> 1
-            number = signed(order[middle]) if len(order) else middle
-            difference = _compare(strings, number, wanted, index)
-            found[index] |= difference == 0
-            low, high = (middle + 1, high) if difference < 0 else (low, middle)
-        positions[index] = low
+        positions[index], found[index] = _position(strings, order, wanted, index)
+
+
+@kernel
+def _find_numbers(strings: Strings, order: UInts, wanted: Strings, numbers: Ints) -> None:
+    number = signed(-1)
+    for index in range(len(numbers)):
+        number += 1
+        if number == len(order) or _compare(strings, number, wanted, index) != 0:
+            position, found = _position(strings, order, wanted, index)
+            number = signed(order[position]) if found else -1
+        numbers[index] = number

@@ -17,7 +17,7 @@ from irkit.index.edited import EditedShard
 from irkit.index.hashing import UNKNOWN, Hashes, document_hashes
 from irkit.index.manifest import read_manifest
 from irkit.index.numbering import Numbering
-from irkit.index.ordering import positions_in, select
+from irkit.index.ordering import numbers_in, positions_in, select
 from irkit.index.probing import check_analysis
 from irkit.index.segment import open_segments
 from irkit.index.shard import Placed, Shard
@@ -118,10 +118,7 @@ class Snapshot:
     def find_documents(self, ids: Iterable[str] | Strings) -> Ints:
         """The documents' numbers, with -1 for an unknown id."""
         order = self._catalog.whole("id_order")
-        ranks, found = positions_in(self._strings("ids"), order, packed_texts(ids, "document id"))
-        numbers = np.full(len(ranks), -1)
-        numbers[found] = order[ranks[found]]
-        return numbers
+        return numbers_in(self._strings("ids"), order, packed_texts(ids, "document id"))
 
     def find_terms(self, terms: Iterable[str]) -> Ints:
         """The terms' numbers, with -1 for a term that no document has."""

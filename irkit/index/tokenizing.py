@@ -8,6 +8,7 @@ import numpy as np
 from irkit.analysis.analyzer import Analyzer
 from irkit.index.bigrams import LEAST_LEAD_BYTE, Runs, bigram_keys, cut_runs
 from irkit.index.interning import PADDING, Interner, Spans
+from irkit.index.phrases import PhraseRules
 from irkit.index.vocabulary import Vocabulary
 from irkit.jit import kernel, signed, unsigned
 from irkit.storage.arrays import Bytes, Ints, UInts
@@ -41,6 +42,8 @@ class Tokenizer:
         self.analyzer = analyzer
         self.terms = Vocabulary()
         self._number([""])
+        phrases = analyzer.synonyms.phrases
+        self._phrases = PhraseRules.of(phrases, self._number) if phrases else None
         self._memory = memory
         self._folding = np.array(list(analyzer.chunk_bytes), np.uint8)
         self._memo: _Memo
@@ -63,7 +66,12 @@ class Tokenizer:
         terms = np.empty(_count_tokens(memo, chunks), np.uint32)
         tokens = Tokens(terms, np.zeros_like(first_chunk), np.zeros_like(first_chunk))
         _look_up(memo, chunks, first_chunk, tokens)
-        return tokens
+        if self._phrases is None:
+            return tokens
+        terms, first_token = self._phrases.apply(terms, tokens.first_token)
+        return Tokens(
+            terms, first_token, first_token - np.flatnonzero(terms == NO_TERM).searchsorted(first_token)
+        )
 
     def _cut(self, pieces: Strings) -> tuple[Spans, Ints]:
         text = pieces.data.view()
@@ -99,7 +107,7 @@ class Tokenizer:
         """The sorted keys of bigrams that are stop words or have synonyms, and the keys of their terms."""
         settings = self.analyzer.settings
         listed = [*settings.stopwords, *(word for word, _ in settings.synonyms)]
-        words = sorted({self.analyzer.fold(word) for text in listed for word in self.analyzer.words(text)})
+        words = sorted({self.analyzer.fold(word) for text in listed for word in self.analyzer.split(text)})
         keys = bigram_keys(Strings.of(words))
         terms = [self.analyzer.term(word) for word, key in zip(words, keys, strict=True) if key]
         return keys[keys > 0], self.terms.keys_of(Strings.of(terms))

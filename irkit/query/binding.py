@@ -12,6 +12,7 @@ from irkit.errors import QueryError, suggestion
 from irkit.query import limits
 from irkit.query.nodes import absorbing, compared, restricted
 from irkit.query.parser import parse_conditions, parse_query
+from irkit.query.phrases import joined_in_combine, joined_in_window
 from irkit.query.scanner import Scanner, point_at
 from irkit.query.stopping import without_stopwords
 from irkit.query.tree import (
@@ -76,6 +77,8 @@ class _Binder:
     def belief(self, node: Belief, depth: int) -> Belief:
         if depth > limits.MAX_DEPTH:
             raise QueryError(limits.TOO_DEEP)
+        if self._analyzer.synonyms.phrases and isinstance(node, Operator) and node.kind == "combine":
+            node = joined_in_combine(node, self._analyzer)
         match node:
             case Leaf(operand, context):
                 return Leaf(self._match(operand, depth), self._known(context))
@@ -103,6 +106,8 @@ class _Binder:
         return bound
 
     def _match(self, node: Match, depth: int) -> Match:
+        if self._analyzer.synonyms.phrases and isinstance(node, Window):
+            node = joined_in_window(node, self._analyzer)
         match node:
             case Term(text, verbatim=False):
                 return self._phrase(self._analyzer.query_words(text), depth)
