@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `irkit --help` does not wait for Numba.
 _HOMES = {
+    "ClickLog": "irkit.formats.clicks.writer",
     "Cluster": "irkit.distributed.cluster",
     "Emphasis": "irkit.config.system",
     "Expansion": "irkit.config.system",
@@ -20,11 +21,13 @@ _HOMES = {
     "Searcher": "irkit.pipeline.searcher",
     "System": "irkit.config.system",
     "build_index": "irkit.api",
+    "check_version": "irkit.click_api",
     "delete": "irkit.api",
     "evaluate": "irkit.api",
     "expander": "irkit.plugins.decorators",
+    "forget": "irkit.click_api",
     "fuse": "irkit.evaluation.fusion",
-    "learn": "irkit.api",
+    "learn": "irkit.click_api",
     "load_collection": "irkit.api",
     "model": "irkit.plugins.decorators",
     "reranker": "irkit.plugins.decorators",
@@ -34,6 +37,7 @@ _HOMES = {
     "tune": "irkit.tuning",
 }
 __all__ = [
+    "ClickLog",
     "Cluster",
     "Emphasis",
     "Expansion",
@@ -44,9 +48,11 @@ __all__ = [
     "Searcher",
     "System",
     "build_index",
+    "check_version",
     "delete",
     "evaluate",
     "expander",
+    "forget",
     "fuse",
     "learn",
     "load_collection",
@@ -59,12 +65,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from irkit.api import build_index, delete, evaluate, learn, load_collection
+    from irkit.api import build_index, delete, evaluate, load_collection
+    from irkit.click_api import check_version, forget, learn
     from irkit.clicks.operation import roll_back
     from irkit.config.system import Emphasis, Expansion, Neighbours, System
     from irkit.distributed.cluster import Cluster
     from irkit.errors import IrkitError
     from irkit.evaluation.fusion import fuse
+    from irkit.formats.clicks.writer import ClickLog
     from irkit.formats.runs import Run
     from irkit.index.reader import Index
     from irkit.pipeline.chain import stage

@@ -1,11 +1,10 @@
 """The public functions that take a config's keys as keywords. Each imports only the layers that it uses."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from irkit.clicks.settings import FeedbackSettings
 from irkit.config.marks import marked_notes
 from irkit.config.sections import EvaluateSettings
 from irkit.datasets.collection import Collection, CollectionSettings
@@ -26,7 +25,6 @@ from irkit.index.settings import IndexSettings
 from irkit.settings.python import checked
 
 if TYPE_CHECKING:
-    from irkit.clicks.operation import Update
     from irkit.evaluation.comparison import Comparison
     from irkit.evaluation.evaluator import RunSource
     from irkit.formats.documents.batch import DocumentSource
@@ -113,29 +111,6 @@ def evaluate(
         test=settings.test,
         notes=marked_notes(runs),
     )
-
-
-def learn(
-    index: "Index | Path | str",
-    store: Path | str,
-    logs: Sequence[Path | str] | Path | str,
-    **settings: Any,
-) -> "Update":
-    """Add the new pages of click logs to a weight store, as its new live version.
-
-    `settings` are the keys `learner`, `filters`, `debiased` and `sirchmunk` of a config's `feedback`.
-    """
-    from irkit.clicks import operation
-    from irkit.index.reader import Index
-
-    feedback = checked(settings, FeedbackSettings, "learn")
-    if feedback.regression or feedback.system:
-        raise ConfigError("The regression alarm ranks with a config's systems. Use irkit feedback learn.")
-    logs = [logs] if isinstance(logs, Path | str) else list(logs)
-    if not all(isinstance(log, Path | str) for log in logs):
-        raise ConfigError("learn takes the paths of click logs. Write the pages to a file as JSON Lines.")
-    index = index if isinstance(index, Index) else Index(index)
-    return operation.learn(index, store, logs, feedback)
 
 
 def _is_run(run: object) -> bool:

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from irkit.config.sections import Config
 
 ALARM_EXIT = 3
+_VERSION = click.IntRange(0, 10**18)
+_FORMAT = click.option(
+    "--format", "form", type=click.Choice(["terminal", "json"]), default="terminal", show_default=True
+)
 
 
 def _takes_more(metavar: str) -> Callable[[Callable[..., None]], Any]:
@@ -43,12 +47,13 @@ def feedback() -> None:
 
 
 @feedback.command()
-@click.option("--force", is_flag=True, help="Make the new version live even if it raises an alarm.")
+@click.option("--force", is_flag=True, help="Make the new version live even if it would be held back.")
 @_takes_more("LOG...")
 def learn(path: Path, arguments: tuple[str, ...], force: bool) -> None:
     """Add the new pages of click logs, as a new version.
 
-    Pages that were learnt before are skipped. Exits with 3 if the regression alarm goes off.
+    Pages that were learnt before are skipped. A version that is worse on held-out pages, or raises the
+    regression alarm, is held back, and the exit status is 3.
 
     \b
     Example:
@@ -65,22 +70,92 @@ def learn(path: Path, arguments: tuple[str, ...], force: bool) -> None:
     store, settings = learning.store_path(config), learning.settings_of(config)
     with Experiment(config) as experiment:
         learning.build_missing_index(experiment)
-        regression = learning.regression_set(experiment)
-        update = operation.learn(experiment.index, store, logs, settings, regression=regression, force=force)
+        base = learning.static_base(experiment) if settings.check or settings.regression else None
+        update = operation.learn(experiment.index, store, logs, settings, base=base, force=force)
     click.echo(learning.update_report(update, store))
-    if update.version and update.version.alarms:
+    if update.held:
         overrides = [text for text in arguments if text not in logs]  # they may name another store
         logging.getLogger(__name__).warning(
-            "Leading results fell. If the new ones are right, run: irkit feedback accept %s",
-            shlex.join([str(path), str(update.version.number), *overrides]),
+            "Its pages are kept, and the next version is learnt from it.\n"
+            "If its results are right, run: irkit feedback accept %s\n"
+            "If its logs are bad, run: irkit feedback rollback %s",
+            *(shlex.join([str(path), str(number), *overrides]) for number in (update.held, update.live)),
         )
+    if update.held or update.alarms:
         raise SystemExit(ALARM_EXIT)
 
 
 @feedback.command()
-@click.option(
-    "--format", "form", type=click.Choice(["terminal", "json"]), default="terminal", show_default=True
-)
+@click.option("--version", type=_VERSION, help="Default: a held-back version, or else the live one.")
+@click.option("--against", type=_VERSION, help="Default: the live version, or else the one before it.")
+@_FORMAT
+@_takes_more("[LOG]...")
+def evaluate(
+    path: Path, arguments: tuple[str, ...], version: int | None, against: int | None, form: str
+) -> None:
+    """Estimate whether a version is better than the live one.
+
+    Only pages that neither version has learnt count. With no log, this prints the check that learn made.
+
+    \b
+    Examples:
+      irkit feedback evaluate site.yaml today.jsonl
+      irkit feedback evaluate site.yaml today.jsonl --against 0
+    """
+    config, logs = configured(path, arguments)
+
+    from msgspec import structs
+
+    from irkit.clicks.check.versions import Checker
+    from irkit.experiments import learning
+    from irkit.experiments.experiment import Experiment
+
+    with Experiment(config) as experiment:
+        checker = Checker(experiment.index, learning.static_base(experiment), learning.settings_of(config))
+        version, against, check = checker.evaluate(learning.store_path(config), logs, version, against)
+    if form == "json":
+        click.echo(json.dumps({"version": version, "against": against, **structs.asdict(check)}, indent=2))
+    else:
+        click.echo(f"Version {version} against version {against}, {check}.")
+
+
+@feedback.command()
+@click.option("--query", "queries", multiple=True, metavar="TEXT", help="A query, in all its wordings.")
+@click.option("--doc", "docs", multiple=True, metavar="ID", help="A document.")
+@click.option("--day", "days", multiple=True, metavar="DATE", help="A day in UTC, such as 2026-03-01.")
+@click.option("--before", metavar="DATE", help="All days before this one.")
+@takes_config
+def forget(
+    config: "Config",
+    queries: tuple[str, ...],
+    docs: tuple[str, ...],
+    days: tuple[str, ...],
+    before: str | None,
+) -> None:
+    """Take evidence out of every version, and out of the file. This cannot be undone.
+
+    Learning the same logs again does not bring it back.
+
+    \b
+    Example:
+      irkit feedback forget site.yaml --query "jane doe"
+    """
+    from irkit.clicks import erasure
+    from irkit.experiments import learning
+    from irkit.experiments.experiment import Experiment
+
+    unwanted, store = erasure.request(queries, docs, days, before), learning.store_path(config)
+    with Experiment(config) as experiment:
+        learning.build_missing_index(experiment)
+        changed = erasure.forget(experiment.index, store, unwanted, learning.settings_of(config))
+    if changed:
+        click.echo(f"Taken out of these versions of {store}: {', '.join(map(str, changed))}.")
+    else:
+        click.echo(f"No version of {store} holds that.")
+
+
+@feedback.command()
+@_FORMAT
 @takes_config
 def status(config: "Config", form: str) -> None:
     """List the versions, weekly health figures and click rates by rank.
@@ -124,7 +199,8 @@ def compare(path: Path, arguments: tuple[str, ...], top: int) -> None:
 def rollback(path: Path, arguments: tuple[str, ...]) -> None:
     """Make another version live: by default the one before.
 
-    Nothing is deleted, so this also goes forward. Later logs are learnt on top of the live version.
+    Nothing is deleted, so this also goes forward. Later logs are learnt on top of that version, so a
+    held-back one is given up.
 
     \b
     Example:
@@ -144,7 +220,7 @@ def rollback(path: Path, arguments: tuple[str, ...]) -> None:
 def accept(path: Path, arguments: tuple[str, ...]) -> None:
     """Make a version live, and record its results for the regression alarm.
 
-    By default the version that an alarm has just held back, or else the live one.
+    By default the version that is held back, or else the live one.
 
     \b
     Example:
@@ -157,7 +233,7 @@ def accept(path: Path, arguments: tuple[str, ...]) -> None:
     from irkit.experiments.experiment import Experiment
 
     with Experiment(config) as experiment:
-        click.echo(f"Version {learning.accept(experiment, number)} is live, and its results are recorded.")
+        click.echo(f"Version {learning.accept(experiment, number)} is live.")
 
 
 @feedback.command()
@@ -255,7 +331,8 @@ def import_logs(files: tuple[Path, ...], output: Path, documents: Path | None) -
 def export_qrels(config: "Config", output: Path | None) -> None:
     """Write the logged queries as topics, and their clicks as qrels graded 0 to 3.
 
-    Compare static systems with them. One that ranks with this store has learnt the answers.
+    Compare static systems with them. One that has learnt the same clicks is marked as circular. Queries that
+    fewer than three sessions asked are left out.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""Noise filters: robot sessions, stray dates and bursts of clicks on one document."""
+"""Noise filters: robot sessions, and bursts of clicks on one document."""
 
 import numpy as np
 from msgspec import Struct, field
@@ -10,7 +10,6 @@ from irkit.storage.arrays import Array, Flags, Floats
 _QUICK_RETURN = 30  # seconds from one query to the next, beyond those spent reading
 _SWEPT_RESULTS, _SWEPT_PAGES = 8, 3  # nobody clicks every result of page after page
 _FIRST_PAGE, _SCATTERED_PAGES, _SCATTERED_CLICKS, _SCATTERED_LOG_ODDS = 10, 4, 1.5, 10.0
-_STRAY_DAYS, _STRAY_SHARE = 30, 0.01
 _BURST_CLICKS, _BURST_HISTORY, _HISTORY_HALF_LIFE = 20, 10.0, 7.0
 
 
@@ -71,18 +70,6 @@ def _scattering(pages: Pages, counted: Flags) -> Array:
     as_person = summed_over_shown(np.log1p(-usual)) + click_odds
     eager = (sizes >= _SCATTERED_PAGES) & (clicks > _SCATTERED_CLICKS * summed_over_shown(usual))
     return sessions[eager & (as_robot - as_person > _SCATTERED_LOG_ODDS)]
-
-
-def stray_pages(days: Array, known_pages: int, known_day: int | None) -> Flags:
-    """A few pages dated long after all the others: believing a wrong clock would age everything away."""
-    ordered = np.sort(days)
-    previous = np.concatenate([ordered[:1] if known_day is None else [known_day], ordered[:-1]])
-    gaps = ordered - np.maximum(previous, known_day or 0) > _STRAY_DAYS
-    later = np.arange(len(days), 0, -1)
-    # After a pause in logging, a whole new file follows the gap: it is believed unless it is tiny.
-    allowed = np.where(later == len(days), min(10, _STRAY_SHARE * known_pages), _STRAY_SHARE * len(days))
-    strays = ordered[gaps & (later <= allowed)]
-    return days >= strays[0] if len(strays) else np.zeros(len(days), np.bool_)
 
 
 def _more_than(keys: Array, limit: int) -> Flags:

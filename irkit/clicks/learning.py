@@ -58,7 +58,8 @@ class Knowledge(Struct):
     @property
     def first_day(self) -> int | None:
         """The oldest day that there may be evidence from."""
-        return min((day for day in self.health.days if day >= self.expired), default=None)
+        first = max(self.expired, self.merged_day or 0)
+        return min((day for day in self.health.days if day >= first), default=None)
 
     @property
     def learner_name(self) -> LearnerName:

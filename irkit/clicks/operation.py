@@ -9,21 +9,28 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from irkit.clicks.check.comparison import Comparison
+from irkit.clicks.check.versions import Checker
 from irkit.clicks.debiased.learner import Debiased
-from irkit.clicks.filters import stray_pages
+from irkit.clicks.erasure import date_of, expire, forgotten_in, remove_personal_data
+from irkit.clicks.forgetting import Unwanted
 from irkit.clicks.learning import FAST, IMPLAUSIBLE, LEARNERS, LEARNT, UNKNOWN, Knowledge, Weights
+from irkit.clicks.personal import is_personal
+from irkit.clicks.protocols import StaticRanker
 from irkit.clicks.regression import RegressionSet
+from irkit.clicks.screening import first_day_kept, usable_pages, without_addresses
 from irkit.clicks.seeds import Seeds, read_seeds
 from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.store import SIMULATE, Version, WeightStore
 from irkit.errors import ConfigError, InputError
-from irkit.formats.clicks.log import read_logs
-from irkit.formats.clicks.page import format_day
+from irkit.formats.clicks.log import Log, read_logs
+from irkit.formats.topics import read_topics
 from irkit.index.reader import Index
 from irkit.storage.arrays import Array
 
 REPEATED = "pages already learnt"
-STRAY = "pages dropped: dated long after the rest"
+FORGOTTEN = "pages dropped: query or day forgotten"
+FORGOTTEN_RESULTS = "results dropped: document forgotten"
 _DEFAULTS = FeedbackSettings()
 
 log = logging.getLogger(__name__)
@@ -33,6 +40,8 @@ class Update(NamedTuple):
     version: Version | None  # None if there was nothing new
     live: int
     counts: dict[str, int]  # of the pages learnt, and of everything that was left out
+    held: int | None = None  # a version that has all the pages so far, but is not live
+    alarms: Sequence[str] = ()
 
 
 def learn(
@@ -41,32 +50,89 @@ def learn(
     logs: Sequence[Path | str],
     settings: FeedbackSettings = _DEFAULTS,
     *,
-    regression: RegressionSet | None = None,
+    base: StaticRanker | None = None,
     force: bool = False,
 ) -> Update:
-    """Add the logs' new pages to the live version. After an alarm, only `force` makes the result live."""
-    pages, keys, problems, simulated = read_logs(logs)
-    for example in problems.examples:
+    """Add the logs' new pages as a version. The check and the alarm rank with `base`, and need it.
+
+    A version that they hold back still keeps its pages, as the next is learnt from it. `force` makes it live.
+    """
+    read = read_logs(logs)
+    for example in read.problems.examples:
         log.warning("%s. Skipped.", example)
+    regression = regression_set(index, base, settings) if base else None
     with WeightStore(store, create=True) as opened:
-        knowledge = _knowledge(opened, settings)
-        _, firsts = np.unique(keys, return_index=True)
-        new = np.sort(firsts[~opened.has_learnt(keys[firsts], opened.live)])
-        strays = stray_pages(pages.days[new], knowledge.health.pages, knowledge.health.today)
-        counts = Counter({"pages read": pages.size, **problems.counts, REPEATED: pages.size - len(new)})
-        counts[STRAY] = int(strays.sum())
-        if not len(new := new[~strays]):
-            return Update(None, opened.live, dict(counts))
-        if len(new) < pages.size:
-            pages = pages.take(new)
+        remove_personal_data(opened, index, settings)
+        head = opened.version(opened.head)
+        knowledge = _knowledge(opened, head.number, settings)
+        (pages, keys, _, simulated), counts = _new_pages(read, opened, knowledge, index, settings)
+        if not pages.size:
+            if force:
+                opened.make_live(head.number)
+            return Update(None, opened.live, dict(counts), _held(opened))
+        comparison = None
+        if base and settings.check:
+            trial, live = _knowledge(opened, head.number, settings), opened.weights(opened.live)
+            watched = regression.queries if regression else ()
+            comparison = Checker(index, base, settings).try_update(trial, live, pages, keys, watched)
+        today = int(pages.days.max(initial=knowledge.health.today or 0))
+        knowledge.forget(Unwanted(expired=first_day_kept(today, settings)))
         counts.update(knowledge.observe(pages, index, settings))
         weights = knowledge.publish(index, settings)
         _warn(counts, knowledge, [pages.doc_ids[doc] for doc in pages.docs[:1000]], index)
-        version = describe(opened, SIMULATE if simulated[new].any() else "learn", knowledge, weights, counts)
-        if regression:
-            version = structs.replace(version, alarms=regression.alarms(opened, weights))
-        save(opened, version, knowledge, weights, keys[new], live=force or not version.alarms)
-        return Update(version, opened.live, dict(counts))
+        alarms = regression.alarms(opened, weights, comparison) if regression else []
+        version = structs.replace(
+            describe(opened, SIMULATE if simulated.any() else "learn", knowledge, weights, counts),
+            held_parent=_held(opened),
+            screened=not settings.keep_personal,
+            check=comparison and comparison.check,
+            alarms=[alarm.text() for alarm in alarms],
+        )
+        is_safe = not alarms and not _is_worse(comparison, head if version.held_parent else None, opened)
+        save(opened, version, knowledge, weights, keys, live=force or is_safe)
+        expire(opened, today, index, settings)
+        common = knowledge.askers.common([alarm.query for alarm in alarms])
+        texts = [alarm.text(quoted=quoted) for alarm, quoted in zip(alarms, common, strict=True)]
+        return Update(version, opened.live, dict(counts), _held(opened), texts)
+
+
+def regression_set(index: Index, base: StaticRanker, settings: FeedbackSettings) -> RegressionSet | None:
+    return RegressionSet(read_topics(settings.regression), base, index) if settings.regression else None
+
+
+def _new_pages(
+    read: Log, store: WeightStore, knowledge: Knowledge, index: Index, settings: FeedbackSettings
+) -> tuple[Log, Counter[str]]:
+    """The pages to learn, and counts of what was left out."""
+    counts = Counter({"pages read": read.pages.size, **read.problems.counts})
+    _, firsts = np.unique(read.keys, return_index=True)
+    new = np.zeros(read.pages.size, np.bool_)
+    new[firsts] = ~store.has_learnt(read.keys[firsts], store.head)
+    counts[REPEATED] = int((~new).sum())
+    forgotten = forgotten_in(store)
+    refused = new & forgotten.refused(read.pages, index.analyzer)
+    if refused.any():
+        counts[FORGOTTEN] = int(refused.sum())
+    usable, dropped = usable_pages(read.pages, new & ~refused, knowledge.health, settings)
+    counts.update(dropped)
+    read = read.take(usable)
+    pages, withheld = forgotten.without_documents(read.pages)
+    if withheld:
+        counts[FORGOTTEN_RESULTS] = withheld
+    return read._replace(pages=pages if settings.keep_personal else without_addresses(pages)), counts
+
+
+def _is_worse(comparison: Comparison | None, held: Version | None, store: WeightStore) -> bool:
+    """What is learnt from a worse version counts as worse too, until a check rules that out."""
+    if comparison is None or comparison.check.is_safe:
+        return False
+    while held and held.check and not held.check.is_safe and held.check.verdict != "worse":
+        held = store.version(held.held_parent) if held.held_parent else None
+    return "worse" in (comparison.check.verdict, held and held.check and held.check.verdict)
+
+
+def _held(store: WeightStore) -> int | None:
+    return None if store.head == store.live else store.head
 
 
 def seed(index: Index, store: Path | str, path: Path | str, settings: FeedbackSettings = _DEFAULTS) -> Update:
@@ -79,13 +145,28 @@ def seed(index: Index, store: Path | str, path: Path | str, settings: FeedbackSe
             raise InputError(
                 f"{path}: {given.query!r} has no word that is indexed. Correct or remove that row."
             )
+        if is_personal(given.query) and not settings.keep_personal:
+            raise InputError(
+                f"{path}: a query for {given.doc!r} looks like an e-mail address, a phone or a card number. "
+                "Remove that row, or set feedback.keep_personal."
+            )
     with WeightStore(store, create=True) as opened:
-        knowledge = _knowledge(opened, settings)
-        knowledge.seeds = Seeds(seeds)
-        weights, counts = knowledge.publish(index, settings), Counter(seeds=len(seeds))
-        version = describe(opened, "seed", knowledge, weights, counts)
-        save(opened, version, knowledge, weights, np.empty(0, np.uint64))
-        return Update(version, opened.live, dict(counts))
+        held, counts = _held(opened), Counter(seeds=len(seeds))
+
+        def seeded(number: int, *, live: bool) -> Version:
+            knowledge, source = _knowledge(opened, number, settings), opened.version(number)
+            knowledge.seeds = Seeds(seeds)
+            weights = knowledge.publish(index, settings)
+            version = describe(opened, "seed", knowledge, weights, counts)
+            if not live:
+                version = structs.replace(version, held_parent=number, check=source.check)
+            save(opened, version, knowledge, weights, np.empty(0, np.uint64), live=live)
+            return version
+
+        version = seeded(opened.live, live=True)
+        if held:  # which must keep its pages, and have the seeds when it goes live
+            seeded(held, live=False)
+        return Update(version, opened.live, dict(counts), _held(opened))
 
 
 def reset(store: Path | str) -> Version:
@@ -98,7 +179,10 @@ def reset(store: Path | str) -> Version:
 
 
 def roll_back(store: Path | str, number: int | None = None) -> int:
-    """Make a version live: by default the one that was live before this one was made."""
+    """Make a version live: by default the one that was live before this one was made.
+
+    A held-back version is given up, unless it is the one that is named.
+    """
     with WeightStore(store, write=True) as opened:
         if number is None:
             live = opened.version(opened.live)
@@ -112,13 +196,13 @@ def roll_back(store: Path | str, number: int | None = None) -> int:
 def describe(
     store: WeightStore, action: str, knowledge: Knowledge, weights: Weights, counts: Counter[str]
 ) -> Version:
-    today = knowledge.health.today
     return Version(
         number=store.next_number(),
         parent=store.live,
         action=action,
         learner=knowledge.learner_name,
-        last_day=None if today is None else format_day(today),
+        first_day=date_of(knowledge.first_day),
+        last_day=date_of(knowledge.health.today),
         weights=weights.size,
         counts=dict(counts),
     )
@@ -136,10 +220,12 @@ def save(
     store.add(version, {"weights": weights, "knowledge": knowledge, "pages": np.sort(keys)})
     if live:
         store.make_live(version.number)
+    else:
+        store.hold(version.number)
 
 
-def _knowledge(store: WeightStore, settings: FeedbackSettings) -> Knowledge:
-    knowledge = store.knowledge(store.live) or Knowledge(LEARNERS[settings.learner or "debiased"]())
+def _knowledge(store: WeightStore, number: int, settings: FeedbackSettings) -> Knowledge:
+    knowledge = store.knowledge(number) or Knowledge(LEARNERS[settings.learner or "debiased"]())
     if settings.learner not in (None, knowledge.learner_name):
         raise ConfigError(
             f"{store.path} was learnt by {knowledge.learner_name}, not by {settings.learner}. "

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from irkit.clicks import operation
+from irkit.clicks.askers import HIDDEN
 from irkit.clicks.circular import marked_lines
 from irkit.clicks.debiased.learner import Debiased
 from irkit.clicks.debiased.weights import QueryWeights
@@ -13,8 +15,11 @@ from irkit.clicks.judgments import click_judgments
 from irkit.clicks.learning import Knowledge
 from irkit.clicks.observations import CONTEXTS
 from irkit.clicks.operation import Update
+from irkit.clicks.personal import is_personal
+from irkit.clicks.protocols import StaticRanker
 from irkit.clicks.regression import RegressionSet
 from irkit.clicks.settings import FeedbackSettings
+from irkit.clicks.sirchmunk.weights import TermWeights
 from irkit.clicks.stage import stores_of, without_weights
 from irkit.clicks.step import static_ranker
 from irkit.clicks.store import WeightStore
@@ -22,7 +27,6 @@ from irkit.config.sections import Config
 from irkit.errors import ConfigError
 from irkit.experiments.display.columns import aligned, one_line
 from irkit.experiments.experiment import Experiment
-from irkit.formats.topics import read_topics
 from irkit.storage.atomic import write_text
 
 if TYPE_CHECKING:
@@ -60,27 +64,33 @@ def static_searcher(experiment: Experiment, name: str | None) -> "Searcher":
     return experiment.searcher(system, structured=False)
 
 
-def regression_set(experiment: Experiment) -> RegressionSet | None:
-    config, settings = experiment.config, settings_of(experiment.config)
-    if settings.regression is None:
-        return None
+def static_base(experiment: Experiment) -> StaticRanker:
+    """The static part of `feedback.system`, or of the first system to use the store, or of the first."""
+    config = experiment.config
     store = store_path(config).resolve()
     users = (
         name for name, each in config.systems.items() if store in map(Path.resolve, stores_of(each.chain()))
     )
-    base = static_ranker(static_searcher(experiment, settings.system or next(users, None)))
-    return RegressionSet(
-        list(dict.fromkeys(read_topics(settings.regression).values())), base, experiment.index
-    )
+    return static_ranker(static_searcher(experiment, settings_of(config).system or next(users, None)))
+
+
+def regression_set(experiment: Experiment) -> RegressionSet | None:
+    settings = settings_of(experiment.config)
+    if settings.regression is None:
+        return None
+    return operation.regression_set(experiment.index, static_base(experiment), settings)
 
 
 def update_report(update: Update, store: Path) -> str:
     width = len(f"{max(update.counts.values()):,}")
     lines = [f"{count:{width},}  {name}" for name, count in update.counts.items()]
     if (version := update.version) is None:
-        return "\n".join([*lines, f"Nothing new: version {update.live} of {store} stays live."])
+        held = f", and version {update.held} is still held back" if update.held else ""
+        return "\n".join([*lines, f"Nothing new: version {update.live} of {store} is live{held}."])
+    if version.check:
+        lines.append(f"Check against version {version.parent}, {version.check}.")
     state = "is live" if update.live == version.number else f"is held back: version {update.live} stays live"
-    lines += [f"ALARM {one_line(alarm)}" for alarm in version.alarms]
+    lines += [f"ALARM {one_line(alarm)}" for alarm in update.alarms]
     return "\n".join(
         [*lines, f"Version {version.number} of {store}, with {version.weights:,} weights, {state}."]
     )
@@ -89,7 +99,8 @@ def update_report(update: Update, store: Path) -> str:
 def status(store: Path) -> dict[str, Any]:
     with WeightStore(store) as opened:
         live, versions, knowledge = opened.live, opened.versions(), opened.knowledge(opened.live)
-    figures = {"store": str(store), "live": live, "versions": msgspec.to_builtins(versions)}
+        held = None if opened.head == live else opened.head
+    figures = {"store": str(store), "live": live, "held": held, "versions": msgspec.to_builtins(versions)}
     return figures | (_health(knowledge) if knowledge and knowledge.health.days else {})
 
 
@@ -113,17 +124,20 @@ def _health(knowledge: Knowledge) -> dict[str, Any]:
 
 
 def status_report(figures: dict[str, Any]) -> str:
-    versions = [["version", "from", "action", "learner", "log up to", "pages", "weights", ""]]
+    versions = [["version", "from", "action", "learner", "log up to", "pages", "weights", "check", ""]]
     for each in figures["versions"]:
         if (live := each["number"] == figures["live"]) or each in figures["versions"][-_VERSIONS_LISTED:]:
-            marks = ["live"] * live + [f"{len(each['alarms'])} alarms"] * bool(each["alarms"])
+            states = {"live": live, "held back": each["number"] == figures["held"]}
+            states[f"{len(each['alarms'])} alarms"] = bool(each["alarms"])
+            marks = [state for state, holds in states.items() if holds]
             cells = [
                 each["number"],
                 each["parent"] if each["number"] else None,
                 each["action"],
                 each["learner"],
             ]
-            cells += [each["last_day"], each["counts"].get("pages learnt"), each["weights"], ", ".join(marks)]
+            cells += [each["last_day"], each["counts"].get("pages learnt"), each["weights"]]
+            cells += [each["check"] and "{verdict} ({change:+.3f})".format(**each["check"]), ", ".join(marks)]
             versions.append(list(map(_cell, cells)))
     parts = [figures["store"], aligned(versions)]
     if "overall" in figures:
@@ -152,6 +166,8 @@ def comparison_report(experiment: Experiment, old: int | None, new: int | None, 
         new = opened.live if new is None else new
         old = opened.version(new).parent if old is None else old
         sides = opened.weights(old), opened.weights(new)
+        knowledges = [each for each in map(opened.knowledge, (old, new)) if each]
+    hidden = _rare_terms(knowledges) if any(isinstance(side, TermWeights) for side in sides) else set()
     if len({type(side) for side in sides if side is not None}) > 1:
         raise ConfigError(
             f"Versions {old} and {new} come from different learners, whose weights differ in kind."
@@ -165,7 +181,7 @@ def comparison_report(experiment: Experiment, old: int | None, new: int | None, 
         largest = heapq.nlargest(count, changes, key=lambda pair: sign * changes[pair])
         rows += [
             [
-                one_line(pair[0])[:60],
+                HIDDEN if pair[0] in hidden else one_line(pair[0])[:60],
                 one_line(pair[1]),
                 _cell(before.get(pair, 1.0)),
                 _cell(after.get(pair, 1.0)),
@@ -173,14 +189,17 @@ def comparison_report(experiment: Experiment, old: int | None, new: int | None, 
             for pair in largest
             if sign * changes[pair] > 1e-3
         ]
-    parts += [aligned(rows)] * (len(rows) > 1)
+    if len(rows) > 1:
+        parts.append(aligned(rows))
     if regression := regression_set(experiment):
         earlier, later = map(regression.results, sides)
+        topics = {query: topic for topic, query in regression.topics.items()}
         moved = [query for query in later if later[query] != earlier[query]]
         lines = [f"{len(moved)} of {len(later)} regression queries have another top 10."]
         for query in moved[:count]:
+            is_common = any(each.askers.common([query])[0] for each in knowledges)
             lines += [
-                one_line(query),
+                f"topic {topics[query]}: {one_line(query) if is_common else HIDDEN}",
                 f"  {old}: {' '.join(earlier[query])}",
                 f"  {new}: {' '.join(later[query])}",
             ]
@@ -188,18 +207,28 @@ def comparison_report(experiment: Experiment, old: int | None, new: int | None, 
     return "\n\n".join(parts)
 
 
+def _rare_terms(knowledges: list[Knowledge]) -> set[str]:
+    """The terms that only rare queries have. Format 1 did not count sessions, so its terms show."""
+    rare: set[str] = set()
+    common: set[str] = set()
+    for knowledge in knowledges:
+        names, counted = knowledge.names, len(knowledge.askers.queries) > 0
+        for text, key, is_common in zip(
+            names.texts, names.keys, knowledge.askers.common(names.texts), strict=True
+        ):
+            may_show = is_common if counted else not is_personal(text)
+            (common if may_show else rare).update(key.split())
+    return rare - common
+
+
 def accept(experiment: Experiment, number: int | None) -> int:
-    """Make a version live, and its results those that later updates are held to."""
-    if (regression := regression_set(experiment)) is None:
-        raise ConfigError(
-            "There is no regression set. Set feedback.regression to a file of 50 to 100 queries."
-        )
+    """Make a version live, and its results for the regression set those that later updates are held to."""
+    regression = regression_set(experiment)
     with WeightStore(store_path(experiment.config), write=True) as opened:
-        latest = opened.version(opened.next_number() - 1)
-        if number is None:
-            number = latest.number if latest.alarms and latest.parent == opened.live else opened.live
+        number = opened.head if number is None else number
         opened.make_live(number)
-        opened.accept(regression.results(opened.weights(number)))
+        if regression:
+            regression.record(opened, opened.weights(number))
         return number
 
 

@@ -61,17 +61,18 @@ def test_an_engineers_week(site, index):
 
 
 def test_the_alarm_holds_a_version_back_until_it_is_accepted(site, index):
-    shown, watched = top(index, KNEE), "feedback.regression=topics.tsv"
+    shown, watched = top(index, KNEE), "feedback={regression: topics.tsv, check: false, store: weights.db}"
     for day in range(2):
         write_log(f"{day}.jsonl", browsed_pages(KNEE, shown[:3], {shown[1]}, 200, day))
     result = feedback("learn", "0.jsonl", watched, succeeds=False)
     assert result.exit_code == 3 and f"{shown[0]} fell from rank 1" in result.stdout
-    assert f"irkit feedback accept site.yaml 1 {watched}" in result.stderr
+    assert f"irkit feedback accept site.yaml 1 '{watched}'" in result.stderr
     assert status()["live"] == 0
     assert "1 of 20 regression queries" in feedback("compare", "0", "1", watched).stdout
+    assert "version 1 is still held back" in feedback("learn", "0.jsonl", watched, succeeds=False).stdout
+    feedback("rollback", "0")
     assert feedback("learn", "0.jsonl", watched, "--force", succeeds=False).exit_code == 3
-    assert status()["live"] == 2
-    feedback("rollback")
+    assert (status()["live"], status()["held"]) == (2, None)
     assert "Version 2 is live" in feedback("accept", watched).stdout
     feedback("learn", "1.jsonl", watched)
     assert status()["live"] == 3

@@ -89,7 +89,7 @@ def test_clickbait_loses_to_a_result_that_is_read(index, teach, store):
 def test_old_evidence_fades(index, teach, store):
     shown, settings = top(index, KNEE), DebiasedSettings(half_life=2.0)
     teach(browsed_pages(KNEE, shown, {shown[4]}, 100), debiased=settings)
-    teach([page("jaguar", [], day=28)], debiased=settings)
+    teach([page("jaguar", [], day=28)] * 20, debiased=settings)
     assert top(index, KNEE, store) == shown
 
 

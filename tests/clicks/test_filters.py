@@ -1,7 +1,7 @@
 import pytest
 
 from irkit.clicks.learning import BURST, FAST, IMPLAUSIBLE, LEARNT, SHORT, UNKNOWN
-from irkit.clicks.operation import STRAY
+from irkit.clicks.screening import STRAY
 from tests.clicks.site import browsed_pages, counted_pages, live_weights, page, top
 
 KNEE = "running knee pain"

@@ -180,7 +180,7 @@ def test_files_that_are_not_readable_stores(teach, days, store, index, tmp_path)
         assert path.read_bytes() == content
     teach(days[0])
     with closing(sqlite3.connect(store)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(NewerFormatError, match="Upgrade"):
         searcher(index, store)
 

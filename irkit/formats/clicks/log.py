@@ -31,6 +31,11 @@ class Log(NamedTuple):
     problems: Problems
     simulated: Flags
 
+    def take(self, chosen: Flags) -> "Log":
+        if chosen.all():
+            return self
+        return Log(self.pages.take(chosen), self.keys[chosen], self.problems, self.simulated[chosen])
+
 
 class _Block(NamedTuple):
     pages: dict[int, Page]  # by line

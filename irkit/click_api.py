@@ -1,0 +1,97 @@
+"""The public functions that learn from clicks. `settings` are the keys of a config's `feedback` section."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from irkit.clicks import erasure, operation
+from irkit.clicks.check.verdict import Check
+from irkit.clicks.check.versions import Checker
+from irkit.clicks.protocols import StaticRanker
+from irkit.clicks.settings import FeedbackSettings
+from irkit.clicks.stage import without_weights
+from irkit.clicks.step import static_ranker
+from irkit.config.system import System
+from irkit.errors import ConfigError
+from irkit.index.reader import Index
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.searcher import Searcher
+from irkit.settings.python import checked
+
+Logs: TypeAlias = Sequence[Path | str] | Path | str
+
+
+def learn(
+    index: Index | Path | str,
+    store: Path | str,
+    logs: Logs,
+    *,
+    system: System | Chain | None = None,
+    force: bool = False,
+    **settings: Any,
+) -> operation.Update:
+    """Add the new pages of click logs to a weight store as a version, which goes live unless it is worse.
+
+    `system` is the one that ranks with the store, BM25 by default. `force` makes even a worse version live.
+    """
+    feedback, index = checked(settings, FeedbackSettings, "learn"), _opened(index)
+    return operation.learn(index, store, _paths(logs), feedback, base=_static(index, system), force=force)
+
+
+def check_version(
+    index: Index | Path | str,
+    store: Path | str,
+    logs: Logs = (),
+    *,
+    version: int | None = None,
+    against: int | None = None,
+    system: System | Chain | None = None,
+    **settings: Any,
+) -> Check:
+    """Estimate whether a version is better than another, on the logs' pages that neither has learnt.
+
+    By default a held-back version is compared with the live one, or else the live one with its parent.
+    With no logs, this returns the check that `learn` made.
+    """
+    feedback, index = checked(settings, FeedbackSettings, "check_version"), _opened(index)
+    checker = Checker(index, _static(index, system), feedback)
+    return checker.evaluate(store, _paths(logs), version, against).check
+
+
+def forget(
+    index: Index | Path | str,
+    store: Path | str,
+    *,
+    query: str | Sequence[str] = (),
+    doc: str | Sequence[str] = (),
+    day: date | str | Sequence[date | str] = (),
+    before: date | str | None = None,
+    **settings: Any,
+) -> list[int]:
+    """Take queries, documents or days out of every version of a store. Returns the versions that had any."""
+    feedback = checked(settings, FeedbackSettings, "forget")
+    unwanted = erasure.request(_listed(query), _listed(doc), _listed(day), before)
+    return erasure.forget(_opened(index), store, unwanted, feedback)
+
+
+def _opened(index: Index | Path | str) -> Index:
+    return index if isinstance(index, Index) else Index(index)
+
+
+def _static(index: Index, system: System | Chain | None) -> StaticRanker:
+    if not isinstance(system, System | Chain | None):
+        raise ConfigError(f"Give `system` as an irkit.System or a chain of stages, not {system!r:.80}.")
+    chain = system if isinstance(system, Chain) else (system or System()).chain()
+    return static_ranker(Searcher(index, without_weights(chain)))
+
+
+def _paths(logs: Logs) -> list[Path | str]:
+    paths = [logs] if isinstance(logs, Path | str) else list(logs)
+    if not all(isinstance(path, Path | str) for path in paths):
+        raise ConfigError("Give the paths of click logs. irkit.ClickLog writes pages to one as JSON Lines.")
+    return paths
+
+
+def _listed(values: Any) -> list[str]:
+    return [str(value) for value in ([values] if isinstance(values, str | int | date) else values)]

@@ -1,0 +1,1 @@
+"""The check before going live: comparing two versions on pages that neither has learnt."""

@@ -1,0 +1,39 @@
+"""The outcome of comparing two versions."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+_NEGLIGIBLE = 0.005  # nDCG@10
+
+
+class Check(Struct, frozen=True):
+    """The estimated change in nDCG@10 over the site's traffic, and its 95% interval."""
+
+    verdict: Literal["better", "worse", "cannot tell"]
+    change: float
+    low: float
+    high: float
+    pages: int  # that it was estimated from
+
+    @staticmethod
+    def of(change: float, margin: float, pages: int) -> "Check":
+        low, high = max(change - margin, -1.0), min(change + margin, 1.0)
+        if low > 0:
+            return Check("better", change, low, high, pages)
+        return Check(
+            "worse" if high < 0 and change < -_NEGLIGIBLE else "cannot tell", change, low, high, pages
+        )
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether any loss worth noticing is ruled out."""
+        return self.low > -_NEGLIGIBLE
+
+    def __str__(self) -> str:
+        if self.high - self.low >= 2:
+            return f"cannot tell: {self.pages:,} held-out pages have too few clicks"
+        return (
+            f"{self.verdict}: nDCG@10 changes by about {self.change:+.3f} "
+            f"(95% interval {self.low:+.3f} to {self.high:+.3f}) on {self.pages:,} held-out pages"
+        )
