@@ -304,7 +304,7 @@ def prune(config: "Config", keep: int) -> None:
 @click.option("-o", "--output", type=NEW_FILE, required=True, help="The click log to write.")
 @click.option("--documents", type=NEW_FILE, help="Also write a TREC Session log's snippets, as JSON Lines.")
 def import_logs(files: tuple[Path, ...], output: Path, documents: Path | None) -> None:
-    """Convert UBI, CSV or TREC Session logs into a click log.
+    """Convert UBI, CSV or TREC Session logs into a click log, or join click logs.
 
     \b
     Examples:

@@ -1,7 +1,8 @@
 import pytest
 
 from irkit.clicks.learning import BURST, FAST, IMPLAUSIBLE, LEARNT, SHORT, UNKNOWN
-from irkit.clicks.screening import STRAY
+from irkit.clicks.screening import BROKEN, STRAY
+from irkit.clicks.settings import FilterSettings
 from tests.clicks.site import browsed_pages, counted_pages, live_weights, page, top
 
 KNEE = "running knee pain"
@@ -63,3 +64,34 @@ def test_a_wrong_clock_does_not_age_everything_away(teach, shown, index, store):
 def test_unknown_documents_are_counted(teach, learner, caplog):
     assert teach(counted_pages(KNEE, ["x", "y"], 30, {"y": 20}), learner=learner).counts[UNKNOWN] == 2
     assert "'x'" in caplog.text
+
+
+@pytest.mark.parametrize("learner", ["debiased", "sirchmunk"])
+@pytest.mark.parametrize(
+    ("ahead", "every"), [(28, 200), (5, 25), (365, 4)], ids=["one page", "a few", "a server"]
+)
+def test_a_clock_that_is_ahead_changes_nothing(teach, shown, store, tmp_path, learner, ahead, every):
+    right, mixed = browsed_pages(KNEE, shown, {shown[4]}, 200), []
+    for number, each in enumerate(right):
+        mixed += [each] if number % every else [each, page(KNEE, shown, day=ahead, second=number)]
+    for _ in range(2):
+        assert teach(mixed, learner=learner).counts[STRAY] == 200 // every
+    teach(right, into=tmp_path / "clean", learner=learner)
+    assert live_weights(store) == live_weights(tmp_path / "clean")
+
+
+def test_a_log_that_goes_on_after_a_pause_is_believed(teach, shown):
+    days = [each for day in (*range(30), 40) for each in browsed_pages(KNEE, shown, {shown[4]}, 20, day)]
+    assert teach(days).counts[LEARNT] == 620
+
+
+@pytest.mark.parametrize("learner", ["debiased", "sirchmunk"])
+@pytest.mark.parametrize(
+    "broken", [{"clicks": {}}, {"clicks": {"d008": 90}, "dwell": 0}], ids=["no clicks", "no timer"]
+)
+def test_a_day_of_broken_tracking_changes_nothing(teach, shown, store, learner, broken, caplog):
+    teach(browsed_pages(KNEE, shown, {shown[1]}, 200), learner=learner)
+    before, pages = live_weights(store), counted_pages(KNEE, shown, 200, day=1, **broken)
+    assert (teach(pages).counts[BROKEN], live_weights(store)) == (200, before)
+    assert "2026-03-02" in caplog.text
+    assert teach(pages, filters=FilterSettings(broken_tracking=0)).counts[LEARNT] == 200

@@ -171,6 +171,22 @@ def test_a_table_with_repeated_and_incomplete_pages(tmp_path):
     assert problems == {"pages with missing ranks": 1}
 
 
+HITLESS = {key: value for key, value in UBI[0].items() if key != "query_response_hit_ids"}
+
+
+def impressions(first):
+    places = (
+        {"object": {"object_id": doc}, "position": {"ordinal": n}} for n, doc in enumerate("729", first)
+    )
+    return [UBI[1] | {"action_name": "impression", "event_attributes": place} for place in places]
+
+
+@pytest.mark.parametrize("events", [[], impressions(1)[::2]], ids=["none", "a gap"])
+def test_a_ubi_query_whose_results_are_unknown_is_no_page(tmp_path, events):
+    with pytest.raises(InputError, match="impression event"):
+        imported(tmp_path, lines([HITLESS, *events, UBI[1]]))
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -179,6 +195,12 @@ def test_a_table_with_repeated_and_incomplete_pages(tmp_path):
         lines({"_source": record} for record in UBI),
         lines([{"index": {"_id": 1}}, UBI[0], UBI[1] | {"event_attributes": {"position": {"ordinal": 3}}}]),
         lines([*UBI, UBI[1] | {"action_name": "hover"}]),
+        lines([record] for record in UBI),
+        json.dumps(UBI, indent=1),
+        json.dumps({"hits": {"total": 2, "hits": [{"_source": record} for record in UBI]}}),
+        json.dumps({"hits": {"hits": [{"_source": record} for record in UBI]}}, indent=2),
+        lines([HITLESS, *impressions(0), UBI[1] | {"event_attributes": {"position": {"ordinal": 2}}}]),
+        lines([HITLESS, *impressions(1)[::-1], *impressions(1), UBI[1]]),
     ],
 )
 def test_ubi_queries_and_events_are_joined(tmp_path, text):

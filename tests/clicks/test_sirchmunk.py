@@ -63,6 +63,11 @@ def test_older_days_weigh_less_and_leave_the_window(weights_after):
     )
 
 
+def test_the_window_is_a_setting(weights_after):
+    days = [each for day in (0, 9) for each in counted_pages("knee", DOCS, 10, {"d0": 5}, day)]
+    assert weights_after(days, window=10)["knee", "d0"] == approx(1 + (0.5 - 0.05) * 0.2 * 0.03)
+
+
 @pytest.mark.parametrize(
     ("dwell", "reformulated", "positive"),
     [

@@ -13,9 +13,9 @@ from irkit.clicks.names import compacted, numbered
 from irkit.clicks.settings import FilterSettings
 from irkit.formats.clicks.pages import Pages
 from irkit.index.reader import Index
-from irkit.storage.arrays import Array, Floats, Ints
+from irkit.storage.arrays import Array, Flags, Floats, Ints
 
-Rank: TypeAlias = Callable[[Sequence[str], int], Sequence[tuple[Array, Floats]]]
+Rank: TypeAlias = Callable[[Sequence[str], int], Sequence[tuple[Array, Flags, Floats]]]
 """Queries and a depth, to each query's best documents and their scores."""
 
 LEAST_CLICKS = 20
@@ -59,12 +59,14 @@ def compare(
     shown = _keys(np.repeat(pages.queries, np.diff(pages.offsets)), shown_docs)
     listed = [_Listed.of(rankings) for rankings in (static, old, new)]
     keys = np.unique(
-        np.concatenate([shown[counted], *(each.keys[each.ranks < FIRST_PAGE] for each in listed)])
+        np.concatenate(
+            [shown[counted], listed[0].keys, *(each.keys[each.ranks < FIRST_PAGE] for each in listed)]
+        )
     )
     queries, docs = keys >> 32, keys & 0xFFFFFFFF
     evidence = gather(pages, np.where(counted, keys.searchsorted(shown), -1), docs)
     static_ranks, old_ranks, new_ranks = (each.values(keys, each.ranks, _DEPTH) for each in listed)
-    features = _features(listed[0], keys, static_ranks, old_ranks, new_ranks, ~evidence.seen)
+    features = _features(listed[0], keys, static_ranks, old_ranks, new_ranks, evidence.seen)
     relevant, doubts = relevance(features, evidence)
 
     def by_query(values: Floats) -> Array:
@@ -131,7 +133,7 @@ class _Listed(NamedTuple):
     scores: Floats  # 1 for the query's best and 0 for its last
 
     @staticmethod
-    def of(rankings: Sequence[tuple[Array, Floats]]) -> "_Listed":
+    def of(rankings: Sequence[tuple[Array, Flags, Floats]]) -> "_Listed":
         lengths = np.array([len(docs) for docs, _ in rankings])
         docs, scores = (np.concatenate(column) for column in zip(*rankings, strict=True))
         owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -146,11 +148,18 @@ class _Listed(NamedTuple):
         return found
 
 
-def _features(static: _Listed, keys: Ints, ranks: Ints, old: Ints, new: Ints, unshown: Array) -> Floats:
-    """In the order of the model's weights. The share is high for a clear best match."""
+def _features(static: _Listed, keys: Ints, ranks: Ints, old: Ints, new: Ints, seen: Flags) -> Floats:
+    """In the order of the model's weights. The share is high for a clear best match.
+
+    A version often moves a result up only because others sank. So what its moves mean for results that were
+    shown says little about the others, whose moves are a feature apart.
+    """
     owners = static.keys >> 32
     shares = static.scores**2 / np.bincount(owners, static.scores**2)[owners]
-    heights = [-np.log((each + 1) / 5) for each in (ranks, old, new)]
+    heights = -np.log((np.column_stack([ranks, old, new]) + 1) / 5)
     scores = (static.values(keys, column, 0) for column in (static.scores, 3 * shares))
-    moves = (height - heights[0] for height in heights[1:])
-    return np.column_stack([np.ones(len(keys)), heights[0], *scores, *moves, unshown])
+    fixed = np.column_stack([np.ones(len(keys)), heights[:, 0], *scores])
+    moves = heights[:, 1:] - heights[:, :1]
+    unexplained = moves - fixed @ np.linalg.lstsq(fixed[seen], moves[seen])[0]
+    unseen = np.column_stack([np.ones(len(keys)), moves.max(axis=1).clip(0)])
+    return np.hstack([fixed, np.where(seen[:, None], unexplained, 0), np.where(seen[:, None], 0, unseen)])

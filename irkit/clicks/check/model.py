@@ -35,7 +35,8 @@ _PRIORS = {
     "static_share": (0.5, 1.0),
     "old_move": (0.0, 1.0),
     "new_move": (0.0, 1.0),
-    "unshown": (0.0, 0.5),  # no page bears on this one, so it only widens the interval
+    "unshown": (0.0, 0.4),  # no page bears on these two, so they widen the interval
+    "unshown_move": (0.1, 0.3),
 }
 _MEANS, _DEVIATIONS = np.array(list(_PRIORS.values())).T
 _FIRST_FEATURE = list(_PRIORS).index("constant")

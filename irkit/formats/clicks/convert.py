@@ -1,6 +1,7 @@
 """Turning other programs' logs into ours."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from irkit.errors import InputError
+from irkit.formats.clicks.log import is_in_simulation_folder, json_blocks, report_faults
 from irkit.formats.clicks.page import Page, Problems, write_pages
 from irkit.formats.clicks.table import read_table
 from irkit.formats.clicks.trec_session import read_sessions, session_documents
@@ -17,15 +19,16 @@ from irkit.formats.tables import first_lines
 from irkit.storage.atomic import atomic_write, write_text
 
 _Reader = Callable[[Sequence[Path], Problems], Iterator[Page]]
-_READERS = {"{": read_ubi, "<": read_sessions}
+_READERS = {"{": read_ubi, "[": read_ubi, "<": read_sessions}
 
 
 def convert_logs(paths: Sequence[Path], output: Path, documents: Path | None = None) -> tuple[int, Problems]:
-    """Write one log from UBI, CSV or TREC Session files. Returns its page count and what was left out."""
+    """Write one log from UBI, CSV, TREC Session or click logs. Returns its size and what was left out."""
     if clash := {path.resolve() for path in paths} & {path.resolve() for path in (output, documents) if path}:
         raise InputError(f"{clash.pop()} is one of the files to read. Name another to write.")
-    starts = {lines[0][1].lstrip()[0] for lines in map(first_lines, paths) if lines}
-    readers = {_READERS.get(start, read_table) for start in starts} or {read_table}
+    readers = {_reader_for(lines[0][1].lstrip()) for lines in map(first_lines, paths) if lines} or {
+        read_table
+    }
     if len(readers) > 1:
         raise InputError("These files are in different formats. Import each format on its own.")
     if documents and readers != {read_sessions}:
@@ -41,6 +44,23 @@ def convert_logs(paths: Sequence[Path], output: Path, documents: Path | None = N
     if documents:
         write_text(documents, "".join(json.dumps(document) + "\n" for document in session_documents(paths)))
     return count, problems
+
+
+def _reader_for(line: str) -> _Reader:
+    if line.startswith("{") and re.search(r'"shown"\s*:', line) and '"user_query"' not in line:
+        return _read_own
+    return _READERS.get(line[0], read_table)
+
+
+def _read_own(paths: Sequence[Path], problems: Problems) -> Iterator[Page]:
+    for path in paths:
+        simulated = is_in_simulation_folder(path)
+        for pages, faults in json_blocks(path, Page):
+            report_faults(faults, path, problems)
+            yield from (
+                msgspec.structs.replace(page, simulated=True) if simulated else page
+                for page in pages.values()
+            )
 
 
 def _without_repeats(read: _Reader, paths: Sequence[Path], problems: Problems) -> Iterator[Page]:
