@@ -22,6 +22,7 @@ from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.simulation.settings import SimulationSettings, User
 from irkit.clicks.simulation.trial import Remembered, Setting
 from irkit.clicks.simulation.world import judged_topics, padded
+from irkit.clicks.step import static_ranker
 from irkit.formats.clicks.pages import Pages
 
 REPORTED, DEVELOPMENT = ["scifact", "nfcorpus", "cranfield", "cmrc2018"], ["cacm", "cf", "time", "drcd"]
@@ -133,7 +134,10 @@ def setting_of(name: str, folder: Path, indexes: Path) -> Setting:
     documents, topics, qrels = (folder / name / file for file in (FILES | UNSEEN)[name])
     collection = load_collection(documents=documents, topics=topics, qrels=qrels, fields=("title", "text"))
     index, judgments = build_index(collection, indexes / name), collection.qrels() or {}
-    base, traffic = Remembered(Searcher(index, threads=1).static), SimulationSettings(traffic="realistic")
+    base, traffic = (
+        Remembered(static_ranker(Searcher(index, threads=1))),
+        SimulationSettings(traffic="realistic"),
+    )
     return Setting(index, base, judged_topics(collection.topics(), judgments), judgments, traffic, SETTINGS)
 
 

@@ -15,7 +15,7 @@ from irkit.clicks.step import static_ranker
 from irkit.config.system import System
 from irkit.errors import ConfigError
 from irkit.index.reader import Index
-from irkit.pipeline.chain import Chain
+from irkit.pipeline.chain import Composable, chain_of
 from irkit.pipeline.searcher import Searcher
 from irkit.settings.python import checked
 
@@ -27,7 +27,7 @@ def learn(
     store: Path | str,
     logs: Logs,
     *,
-    system: System | Chain | None = None,
+    system: Composable | None = None,
     force: bool = False,
     **settings: Any,
 ) -> operation.Update:
@@ -46,7 +46,7 @@ def check_version(
     *,
     version: int | None = None,
     against: int | None = None,
-    system: System | Chain | None = None,
+    system: Composable | None = None,
     **settings: Any,
 ) -> Check:
     """Estimate whether a version is better than another, on the logs' pages that neither has learnt.
@@ -79,11 +79,8 @@ def _opened(index: Index | Path | str) -> Index:
     return index if isinstance(index, Index) else Index(index)
 
 
-def _static(index: Index, system: System | Chain | None) -> StaticRanker:
-    if not isinstance(system, System | Chain | None):
-        raise ConfigError(f"Give `system` as an irkit.System or a chain of stages, not {system!r:.80}.")
-    chain = system if isinstance(system, Chain) else (system or System()).chain()
-    return static_ranker(Searcher(index, without_weights(chain)))
+def _static(index: Index, system: Composable | None) -> StaticRanker:
+    return static_ranker(Searcher(index, without_weights(chain_of(system or System()))))
 
 
 def _paths(logs: Logs) -> list[Path | str]:

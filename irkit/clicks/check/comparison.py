@@ -15,7 +15,7 @@ from irkit.formats.clicks.pages import Pages
 from irkit.index.reader import Index
 from irkit.storage.arrays import Array, Flags, Floats, Ints
 
-Rank: TypeAlias = Callable[[Sequence[str], int], Sequence[tuple[Array, Flags, Floats]]]
+Rank: TypeAlias = Callable[[Sequence[str], int], Sequence[tuple[Array, Floats]]]
 """Queries and a depth, to each query's best documents and their scores."""
 
 LEAST_CLICKS = 20
@@ -133,7 +133,7 @@ class _Listed(NamedTuple):
     scores: Floats  # 1 for the query's best and 0 for its last
 
     @staticmethod
-    def of(rankings: Sequence[tuple[Array, Flags, Floats]]) -> "_Listed":
+    def of(rankings: Sequence[tuple[Array, Floats]]) -> "_Listed":
         lengths = np.array([len(docs) for docs, _ in rankings])
         docs, scores = (np.concatenate(column) for column in zip(*rankings, strict=True))
         owners = np.repeat(np.arange(len(lengths)), lengths)
