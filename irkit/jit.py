@@ -44,9 +44,9 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def kernel_part(function: Callable[..., Any]) -> None:
-    """Let kernels call a plain function, which stays plain for Python."""
-    register_jitable(**_OPTIONS)(function)
+def kernel_part(function: Function) -> Function:
+    """Let kernels call a plain function, which stays plain for Python. It compiles faster than a kernel."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 class _KernelCache(FunctionCache):

@@ -1,10 +1,10 @@
 """Integer compression: bit-packed blocks for postings, variable bytes for the forward index."""
 
 from irkit.jit import kernel, load_word, signed, store_word
+from irkit.simd import FIELD_BYTES, WIDEST_FIELD, bit_fields, last, running_sums, store
 from irkit.storage.arrays import Bytes, UInts
 
-BLOCK = 32
-_FOUR_IN_A_WORD = 14  # bits
+BLOCK = 32  # as many as a vector has lanes
 PADDING = 8  # words are read and written whole, so packed data ends in this many spare bytes
 
 
@@ -46,20 +46,54 @@ def _width(block: UInts) -> int:
 @kernel
 def unpack(data: Bytes, offset: int, out: UInts) -> int:
     """Fill `out` from what `pack` wrote at `offset`. Returns the offset after it."""
+    return _unpack(data, offset, 0, out)
+
+
+@kernel
+def unpack_counts(data: Bytes, offset: int, out: UInts) -> int:
+    """Unpack numbers that were stored less one."""
+    return _unpack(data, offset, 1, out)
+
+
+@kernel
+def unpack_gaps(data: Bytes, offset: int, base: int, out: UInts) -> int:
+    """Unpack ascending numbers from `base` on, which were stored as their differences less one."""
+    previous = base - 1
     for first in range(0, len(out), BLOCK):
-        block = out[first : first + BLOCK]
-        width, bit = signed(data[offset]), 8 * offset + 8
-        mask = (1 << width) - 1
-        if len(block) == BLOCK and width <= _FOUR_IN_A_WORD:
-            for index in range(0, BLOCK, 4):
-                word = _bits_from(data, bit + index * width)
-                for lane in range(4):
-                    block[index + lane] = (word >> lane * width) & mask
+        if _fits_vector(data, offset, len(out) - first):
+            sums = running_sums(bit_fields(data, offset + 1, data[offset]) + 1)
+            store(out, first, sums + previous)
+            previous, offset = previous + last(sums), offset + 1 + BLOCK // 8 * signed(data[offset])
         else:
+            block = out[first : first + BLOCK]
+            offset = _unpack_block(data, offset, 1, block)
             for index in range(len(block)):
-                block[index] = _bits_from(data, bit + index * width) & mask
-        offset = (bit + len(block) * width + 7) >> 3
+                block[index] = previous = previous + block[index]
     return offset
+
+
+@kernel
+def _unpack(data: Bytes, offset: int, added: int, out: UInts) -> int:
+    for first in range(0, len(out), BLOCK):
+        if _fits_vector(data, offset, len(out) - first):
+            store(out, first, bit_fields(data, offset + 1, data[offset]) + added)
+            offset += 1 + BLOCK // 8 * signed(data[offset])
+        else:
+            offset = _unpack_block(data, offset, added, out[first : first + BLOCK])
+    return offset
+
+
+@kernel
+def _fits_vector(data: Bytes, offset: int, values: int) -> bool:
+    return (values >= BLOCK) & (data[offset] <= WIDEST_FIELD) & (offset + FIELD_BYTES < len(data))
+
+
+@kernel
+def _unpack_block(data: Bytes, offset: int, added: int, block: UInts) -> int:
+    width, bit = signed(data[offset]), 8 * offset + 8
+    for index in range(len(block)):
+        block[index] = (_bits_from(data, bit + index * width) & ((1 << width) - 1)) + added
+    return (bit + len(block) * width + 7) >> 3
 
 
 @kernel

@@ -16,7 +16,7 @@ from irkit.storage.arrays import Array, Flags, Floats, Ints, UInts, concatenated
 class _Postings(NamedTuple):
     starts: Ints
     docs: UInts
-    counts: Floats
+    counts: Array
 
 
 class EditedShard(Shard):
@@ -45,8 +45,8 @@ class EditedShard(Shard):
         parts = (self._numbering.numbers_of(*slots) for slots in self._slots)
         return np.concatenate([np.where(part < 0, -1, part + self.first).astype(np.int32) for part in parts])
 
-    def postings(self, terms: Ints) -> tuple[Ints, UInts, Floats]:
-        return self._renumbered(_Postings(*super().postings(_keys(terms))))
+    def postings(self, terms: Ints, count_type: type = np.float64) -> tuple[Ints, UInts, Array]:
+        return self._renumbered(_Postings(*super().postings(_keys(terms), count_type)))
 
     def positions(self, terms: Ints) -> tuple[Ints, UInts]:
         starts, docs, counts = super().postings(_keys(terms))

@@ -1,13 +1,15 @@
 """A run of segments read as one. Documents and terms carry their numbers in the whole index."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from irkit.index.content import FieldExtents
-from irkit.index.segment import Lists, Segment
-from irkit.storage.arrays import Floats, Ints, UInts, offsets_of
+from irkit.index.segment import Segment
+from irkit.index.streams import Source, Stream
+from irkit.storage.arrays import Array, Ints, UInts
 
 
 class Placed(NamedTuple):
@@ -24,24 +26,16 @@ class Shard:
         self.first = segments[0].base
         self.end = segments[-1].base + segments[-1].segment.size
 
-    def postings(self, terms: Ints) -> tuple[Ints, UInts, Floats]:
+    def postings(self, terms: Ints, count_type: type = np.float64) -> tuple[Ints, UInts, Array]:
         """The terms' documents and counts, one term after another, and where each term's start."""
-        located, starts = self._locate("postings", terms)
-        docs, counts, cursors = np.empty(starts[-1], np.uint32), np.empty(starts[-1]), starts.copy()
-        for placed, lists in located:
-            placed.segment.read_postings(lists, placed.base, cursors, docs, counts)
-        return starts, docs, counts
+        return self._postings.postings(terms, count_type)
 
     def positions(self, terms: Ints) -> tuple[Ints, UInts]:
-        located, starts = self._locate("positions", terms)
-        positions, cursors = np.empty(starts[-1], np.uint32), starts.copy()
-        for placed, lists in located:
-            placed.segment.read_positions(lists, cursors, positions)
-        return starts, positions
+        return self._positions.positions(terms)
 
     def frequencies(self, terms: Ints) -> Ints:
         """How many positions each term has in the shard."""
-        return np.diff(self._locate("positions", terms)[1])
+        return np.diff(self._positions.starts(terms))
 
     def field(self, name: str) -> Iterator[FieldExtents]:
         """The field's occurrences, a segment at a time."""
@@ -50,7 +44,13 @@ class Shard:
                 extents = segment.field(name)
                 yield extents._replace(docs=extents.docs + base)
 
-    def _locate(self, stream: str, terms: Ints) -> tuple[list[tuple[Placed, Lists]], Ints]:
-        sizes = np.zeros(len(terms), np.int64)
-        found = [(each, each.segment.find(stream, each.term_numbers, terms, sizes)) for each in self.segments]
-        return [(placed, lists) for placed, lists in found if len(lists.slots)], offsets_of(sizes)
+    @cached_property
+    def _postings(self) -> Stream:
+        return Stream("postings", self._sources())
+
+    @cached_property
+    def _positions(self) -> Stream:
+        return Stream("positions", self._sources())
+
+    def _sources(self) -> list[Source]:
+        return [Source(segment.file, base, term_numbers) for segment, base, term_numbers in self.segments]

@@ -21,16 +21,22 @@ def weighted_query(weights: Mapping[str, float], kind: Literal["add", "weight"] 
     return Operator(kind, tuple([Leaf(Term(term)) for term in weights]), tuple(weights.values()))
 
 
+def term_counts(terms: Sequence[str]) -> dict[str, float]:
+    """Count a topic's analysed terms, refusing a topic that is too long."""
+    if len(terms) > limits.MAX_TERMS:
+        raise QueryError(limits.TOO_LONG)
+    return _counts(terms)
+
+
 def plain_query(
     terms: Sequence[str],
     dependence: Literal["none", "sequential", "full"] | None = None,
     weights: tuple[float, float, float] | None = None,
 ) -> Operator:
     """The sum over analysed terms, or Metzler and Croft's dependence models as one flat `#weight`."""
-    if len(terms) > limits.MAX_TERMS:
-        raise QueryError(limits.TOO_LONG)
+    counts = term_counts(terms)
     if dependence in (None, "none"):
-        return weighted_query(_counts(terms))
+        return weighted_query(counts)
     weights = weights or DEPENDENCE_WEIGHTS
     if not any(weights):
         raise ConfigError("dependence_weights cannot all be zero.")

@@ -73,9 +73,9 @@ def is_saturation(formula: Formula) -> bool:
 def score(formula: Formula, seen: Observed) -> float:
     """Score one leaf in one text."""
     if formula.shape == SATURATION:
-        return _saturation(formula, seen.tf, seen.length)
+        return saturation(formula, seen.tf, seen.length)
     if formula.shape == LUCENE_SATURATION:
-        return _saturation(formula, seen.tf, _lucene_length(seen.length))
+        return saturation(formula, seen.tf, _lucene_length(seen.length))
     if formula.shape == LUCENE_DIRICHLET:
         p = formula.collection_probability
         return max(
@@ -85,7 +85,7 @@ def score(formula: Formula, seen: Observed) -> float:
 
 
 @arithmetic
-def _saturation(formula: Formula, count: float, length: float) -> float:
+def saturation(formula: Formula, count: float, length: float) -> float:
     """BM25 and the TF-IDF family, which differ only in their idf."""
     if count == 0:  # or k1 = 0 would divide zero by zero
         return 0.0

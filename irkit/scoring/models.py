@@ -66,7 +66,7 @@ def register(model: _Registered) -> _Registered:
     return model
 
 
-class _Saturating(Model, frozen=True):
+class Saturating(Model, frozen=True):
     """BM25 and the TF-IDF family, which differ only in their idf."""
 
     k1: NonNegative = 1.2
@@ -82,7 +82,7 @@ class _Saturating(Model, frozen=True):
 
 
 @register
-class Bm25(_Saturating, frozen=True):
+class Bm25(Saturating, frozen=True):
     name = "bm25"
     k1: NonNegative = 0.9
     b: Fraction = 0.4
@@ -90,7 +90,7 @@ class Bm25(_Saturating, frozen=True):
 
 
 @register
-class TfIdf(_Saturating, frozen=True):
+class TfIdf(Saturating, frozen=True):
     name = "tfidf"
 
     def idf(self, documents: int, df: int) -> float:
@@ -138,7 +138,7 @@ class TwoStage(LanguageModel, frozen=True):
 
 
 @register
-class LuceneBm25(_Saturating, frozen=True):
+class LuceneBm25(Saturating, frozen=True):
     name = "lucene-bm25"
     k1: NonNegative = 0.9
     b: Fraction = 0.4
@@ -158,7 +158,7 @@ class LuceneDirichlet(Model, frozen=True):
         return Formula(formulas.LUCENE_DIRICHLET, collection_probability=p, prior_count=rule.mu)
 
 
-class IndriBaseline(_Saturating, frozen=True):
+class IndriBaseline(Saturating, frozen=True):
     def query_weight(self, count: float) -> float:
         """The weight of a word that the query has `count` times."""
         raise NotImplementedError

@@ -7,21 +7,24 @@ from irkit.errors import ConfigError, suggestion
 from irkit.index.reader import Index
 from irkit.query.tree import Belief, Expand, Filter, Leaf, Match, Operator, Stopword, Synonym, Term, Window
 from irkit.scoring.estimation import leave_one_out_mu
-from irkit.scoring.formulas import Background, Formula, splits_into_impact
-from irkit.scoring.models import ArrayModel, IndriBaseline, Model, TermStatistics
+from irkit.scoring.formulas import SATURATION, Background, Formula, splits_into_impact
+from irkit.scoring.models import ArrayModel, IndriBaseline, Model, Saturating, TermStatistics
 from irkit.scoring.rules import Rule, parse_rule
-from irkit.storage.arrays import Floats
+from irkit.storage.arrays import Floats, Ints
+
+_ANY_TERM = Term("")
 
 
 class Scorer:
     """A model bound to an index."""
 
     def __init__(self, index: Index, model: Model) -> None:
-        self.model, self.is_language_model = model, model.is_language_model
+        self.index, self.model, self.is_language_model = index, model, model.is_language_model
         # An array model's parameters are its own, even when one has the name of a built-in one.
         settings = {} if isinstance(model, ArrayModel) else structs.asdict(model)
         self.field_weights, self.weighs_rest = _field_weights(index, settings.get("field_weights", {}))
         self.pools_fields = bool(self.field_weights) and not self.is_language_model  # BM25F
+        self.rewrites_plain_topics = bool(self.field_weights) or isinstance(model, IndriBaseline)
         self.k1, self.b = settings.get("k1", 0.0), settings.get("b", 0.0)
         self.single_background = settings.get("single_background", False)
 
@@ -32,7 +35,8 @@ class Scorer:
             settings.get("lambda_", 0.0),
         )
         self._rules = [*map(parse_rule, reversed(settings.get("rules", ()))), default]
-        self.absent_leaf = self._shared_formula()
+        self.shared_formula = self._shared_formula()
+        self._term_formula = self.formula(_ANY_TERM, (), self.background(1, 1))
 
     def formula(self, match: Match, context: tuple[str, ...], leaf: Background) -> Formula:
         """Set the model up for a leaf."""
@@ -41,6 +45,31 @@ class Scorer:
         if self.pools_fields and not context:  # each field's count is already normalised by its length
             return formula._replace(prior_count=self.k1, per_length=0.0)
         return formula
+
+    def background(self, cf: float, df: int) -> Background:
+        """Put a leaf's counts in the whole collection beside the collection's sizes."""
+        statistics = self.index.statistics
+        return Background(cf, df, statistics.length, statistics.documents, statistics.empty_documents)
+
+    def term_formulas(self, terms: Ints) -> tuple[Ints, Floats, Floats]:
+        """Return the df, the cf and a row of the formula for each term number, or -1 for an unseen term."""
+        seen = terms >= 0
+        df, cf = np.zeros(len(terms), np.int64), np.zeros(len(terms))
+        df[seen] = self.index.df[terms[seen]]
+        if (
+            isinstance(self.model, Saturating) and self._term_formula.shape == SATURATION
+        ):  # only the idf varies
+            formulas, idf, documents = (
+                np.empty((len(terms), len(Formula._fields))),
+                self.model.idf,
+                self.index.size,
+            )
+            formulas[:] = self._term_formula
+            formulas[:, Formula._fields.index("idf")] = [idf(documents, count) for count in df.tolist()]
+            return df, cf, formulas
+        cf[seen] = self.index.cf[terms[seen]]
+        leaves = map(self.background, cf.tolist(), df.tolist())
+        return df, cf, np.array([self.formula(_ANY_TERM, (), leaf) for leaf in leaves], np.float64)
 
     def array_scores(self, leaf: Background, counts: Floats, lengths: Floats) -> Floats:
         """Score a leaf in some texts with an `ArrayModel`, which sees only those that have the leaf."""
@@ -65,8 +94,6 @@ class Scorer:
 
     def _shared_formula(self) -> Formula | None:
         """The formula of a leaf with a collection probability of 1, if top-k can use it for all leaves."""
-        if isinstance(self.model, ArrayModel):
-            return None
         rules = {self._rule((), operator)._replace(operator=None) for operator in ("term", "window", None)}
         formula = self.model.formula(rules.pop(), Background(1, 1, 1, 1, 0))
         return formula if not rules and splits_into_impact(formula) else None

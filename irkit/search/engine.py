@@ -19,8 +19,10 @@ from irkit.search.inference.preparation import prepare
 from irkit.search.inference.pruning import promising
 from irkit.search.matching.lists import Counts
 from irkit.search.sharded import ShardedMatcher
-from irkit.search.topk.planner import SumRanker, flatten
-from irkit.search.topk.store import GainStore
+from irkit.search.topk.batches import batch_of, flatten
+from irkit.search.topk.ranker import SumRanker, Workspaces
+from irkit.search.topk.store import ListStore
+from irkit.search.topk.texts import TextCounter
 from irkit.storage.arrays import Array, Floats, UInts
 from irkit.storage.cache import Cache
 
@@ -29,7 +31,7 @@ _REMEMBERED_MODELS = 16
 
 class _Model(NamedTuple):
     scorer: Scorer
-    sums: SumRanker | None  # None when its formulas cannot be split into gains
+    sums: SumRanker | None  # None when its formulas cannot be split into impacts
 
 
 class Engine:
@@ -39,13 +41,15 @@ class Engine:
         self.sharded = ShardedMatcher(index)
         self.tie_ranks = index.id_ranks[:0] if like_indri else index.id_ranks
         self._one_per_document = not like_indri
-        self._store = GainStore(self.sharded)
+        self._store, self._workspaces = ListStore(self.sharded), Workspaces(self.sharded, self.tie_ranks)
+        self._texts = TextCounter(index.analyzer)
         self._models = Cache(_REMEMBERED_MODELS)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Engine, like_indri=not self._one_per_document), (self.index,)
 
     def rank(self, trees: Sequence[Belief], model: Model, depth: int) -> list[Hits]:
+        """Return each tree's best `depth` results."""
         scorer, sums = self._model(model)
         trees = [scorer.rewrite(tree) for tree in trees]
         flat = [flatten(tree) if sums else None for tree in trees]
@@ -54,7 +58,7 @@ class Engine:
             for matcher in self.sharded.matchers:
                 matcher.prefetch(positional)
         simple = [leaves for leaves in flat if leaves]
-        ranked = iter(sums.rank(simple, depth, self.tie_ranks) if sums and simple else ())
+        ranked = iter(sums.rank(batch_of(simple), depth) if sums and simple else ())
         return [
             next(ranked) if leaves else self._infer(tree, scorer, depth, None)
             for tree, leaves in zip(trees, flat, strict=True)
@@ -62,6 +66,9 @@ class Engine:
 
     def rank_texts(self, texts: Sequence[str], model: Model, depth: int) -> list[Hits]:
         """Rank plain topics, to the last bit as `rank` does their `plain_query` trees."""
+        scorer, sums = self._model(model)
+        if sums and not scorer.rewrites_plain_topics:
+            return sums.rank(self._texts.batch(texts), depth)
         analysed = [self.index.analyzer.terms(text) for text in texts]
         ranked = iter(self.rank([plain_query(terms) for terms in analysed if terms], model, depth))
         return [next(ranked) if terms else NO_HITS for terms in analysed]
@@ -71,7 +78,7 @@ class Engine:
         scorer, sums = self._model(model)
         tree, docs = scorer.rewrite(tree), np.unique(docs).astype(np.uint32)
         if sums and (leaves := flatten(tree)):
-            return self.best([Hits(docs, sums.score(leaves, docs))], depth)
+            return self.best([Hits(docs, sums.score(batch_of([leaves]), docs))], depth)
         return self._infer(tree, scorer, depth, docs)
 
     def score(self, tree: Belief, model: Model, docs: Array) -> Floats:
@@ -104,8 +111,10 @@ class Engine:
 
     def _bind(self, model: Model) -> _Model:
         scorer = Scorer(self.index, model)
+        if not scorer.shared_formula:
+            return _Model(scorer, None)
         return _Model(
-            scorer, scorer.absent_leaf and SumRanker(self.sharded, self._store, scorer, scorer.absent_leaf)
+            scorer, SumRanker(self.sharded, self._store, self._workspaces, scorer, scorer.shared_formula)
         )
 
     def _infer(self, tree: Belief, scorer: Scorer, depth: int, among: Array | None) -> Hits:

@@ -15,7 +15,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest as checksum
 
 from irkit.errors import CorruptionError
-from irkit.storage.arrays import Array, Ints, concatenated_ranges
+from irkit.storage.arrays import Array, Flags, Ints, concatenated_ranges
 from irkit.storage.atomic import durable_write
 
 BLOCK = 1 << 16
@@ -73,6 +73,7 @@ class ArrayFile:
                 raise self._damaged(f"it has {size} bytes instead of {seal.size}")
             # A private mapping makes the arrays writable in type, so no kernel is compiled twice.
             self._bytes = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+        self._data = self._bytes.data
         self._contents = self._read_footer()
         self._checksums = self._view("<u8", self._contents.checksums_offset, self._contents.block_count)
         self._verified = np.zeros(self._contents.block_count, np.bool_)
@@ -88,6 +89,19 @@ class ArrayFile:
     def unverified(self, name: str) -> Array:
         """For an array's size or type only."""
         return self._view(*self._contents.arrays[name][:3])
+
+    def verified_blocks(self, name: str) -> Flags:
+        """A live view of which of the array's blocks have been verified."""
+        first = self._contents.arrays[name].first_block
+        return self._verified[first : first + -(-self.unverified(name).nbytes // BLOCK)]
+
+    def verify_block(self, name: str, block: int) -> None:
+        dtype, offset, size, first = self._contents.arrays[name]
+        if not self._verified[first + block]:
+            begin, end = offset + block * BLOCK, offset + size * np.dtype(dtype).itemsize
+            if checksum(self._data[begin : min(begin + BLOCK, end)]) != self._checksums.item(first + block):
+                raise self._damaged(f"block {block} of '{name}' fails its checksum")
+            self._verified[first + block] = True
 
     def whole(self, name: str) -> Array:
         if name not in self._whole:
@@ -124,13 +138,8 @@ class ArrayFile:
         return np.frombuffer(self._bytes, dtype, size, offset)
 
     def _verify(self, name: str, blocks: Iterable[int]) -> None:
-        first = self._contents.arrays[name].first_block
-        data = self.unverified(name).view(np.uint8).data
         for block in blocks:
-            if not self._verified[first + block]:
-                if checksum(data[block * BLOCK : (block + 1) * BLOCK]) != int(self._checksums[first + block]):
-                    raise self._damaged(f"block {block} of '{name}' fails its checksum")
-                self._verified[first + block] = True
+            self.verify_block(name, block)
 
     def _read_footer(self) -> _Contents:
         size = int.from_bytes(self._bytes[-8:].tobytes(), "little")

@@ -23,6 +23,18 @@ def test_packed_numbers_read_back(values):
     assert out.tolist() == values
 
 
+@given(st.integers(0, 20), st.integers(0, 300), st.integers(0, 1000))
+def test_gaps_and_counts_read_back_with_vectors_or_without(bits, size, base):
+    values = np.random.default_rng(size).integers(0, 2**bits, size, np.uint32)
+    data, out = np.zeros(100 + codec.packed_bound(size, 1), np.uint8), np.empty(size, np.uint32)
+    end = codec.pack(values, data, 0)
+    for packed in (data, data[: end + codec.PADDING]):
+        assert codec.unpack_counts(packed, 0, out) == end
+        assert out.tolist() == (values + 1).tolist()
+        assert codec.unpack_gaps(packed, 0, base, out) == end
+        assert out.tolist() == ((values + 1).cumsum() + base - 1).tolist()
+
+
 @given(st.integers(0, 2**33) | st.sampled_from([127, 128, 2**14 - 1, 2**14]))
 def test_variable_bytes_read_back(value):
     data = np.zeros(16, np.uint8)

@@ -1,6 +1,7 @@
 """Pruned search against scoring every document, on a collection that spans several windows."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,12 +9,13 @@ import pytest
 from irkit.formats.documents.source import MemorySource
 from irkit.index.build import build_index
 from irkit.index.settings import IndexSettings
+from irkit.query.binding import BindingRules, read_query
 from irkit.query.plain import weighted_query
-from irkit.scoring.models import Bm25, Dirichlet, JelinekMercer, LuceneDirichlet, TwoStage
+from irkit.scoring.models import ArrayModel, Bm25, Dirichlet, JelinekMercer, LuceneDirichlet, TwoStage
 from irkit.search.engine import Engine
 from irkit.search.topk import store
-from irkit.search.topk.gains import WINDOW
-from tests.oracle.models import EVERY_MODEL, Statistics, leaf_scores, query_weight
+from irkit.search.topk.lists import WINDOW
+from tests.oracle.models import EVERY_MODEL, ArrayBm25, Dph, Statistics, leaf_scores, query_weight
 
 SIZE, VOCABULARY = 3 * WINDOW + 77, 60
 MODELS = [
@@ -90,14 +92,12 @@ def test_documents_order_and_scores_are_exact(corpus, model):
             assert hits.scores.tolist() == exhaustive[order[:depth]].tolist(), (query, depth)
 
 
-@pytest.mark.parametrize("model", [Bm25(), Dirichlet()], ids=lambda model: model.name)
-def test_batches_shards_encodings_and_a_full_store_change_nothing(corpus, model, monkeypatch):
+@pytest.mark.parametrize("model", [Bm25(), Dirichlet(), Dph()], ids=lambda model: model.name)
+def test_batches_shards_and_a_full_store_change_nothing(corpus, model, monkeypatch):
     trees = [tree_of(query) for query in random_queries(1, 40)]
     engine = Engine(corpus.whole)
     expected = [engine.rank([tree], model, 50)[0] for tree in trees]
-    monkeypatch.setattr(store, "_POSTINGS", 60_000)
-    # Terms then take either encoding, by their own highest count.
-    monkeypatch.setattr(store, "_TABLED_POSTINGS", 0)
+    monkeypatch.setattr(store, "_MEMORY", 1 << 18)
     monkeypatch.setattr(store, "_POSTINGS_AT_ONCE", 1)
     for index in (corpus.whole, corpus.sharded):
         for ours, wanted in zip(Engine(index).rank(trees, model, 50), expected, strict=True):
@@ -105,3 +105,106 @@ def test_batches_shards_encodings_and_a_full_store_change_nothing(corpus, model,
                 wanted.docs.tolist(),
                 wanted.scores.tolist(),
             )
+
+
+def listed(rankings):
+    return [(hits.docs.tolist(), hits.scores.tolist()) for hits in rankings]
+
+
+@pytest.mark.parametrize("memory", [1 << 18, 1 << 26])
+def test_threads_that_share_a_store_change_nothing(corpus, memory, monkeypatch):
+    batches = [[tree_of(query) for query in random_queries(seed, 5)] for seed in range(24)]
+    engine = Engine(corpus.whole)
+    expected = [listed(engine.rank(trees, Bm25(), 20)) for trees in batches]
+    monkeypatch.setattr(store, "_MEMORY", memory)
+    monkeypatch.setattr(store, "_POSTINGS_AT_ONCE", 1000)
+    engine = Engine(corpus.sharded)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda trees: listed(engine.rank(trees, Bm25(), 20)), batches)) == expected
+
+
+class Unbounded(ArrayModel, frozen=True):
+    name = "test-unbounded"
+
+    def scores(self, tf, length, term):
+        return np.select([tf == 2, length == 9, tf == 3], [np.inf, -np.inf, 1e300], 1e-320 * length)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Bm25(),
+        Bm25(k1=1e12),
+        Bm25(k1=1e-320),
+        Dirichlet(mu=1e-310),
+        Dirichlet(mu=1e-190),
+        Dirichlet(mu=1e12),
+        Unbounded(),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "w1 w5 w30",
+        "#wsyn(1 unseen 1e-50 w9)",
+        "#weight(1 w40 1e-300 w2)",
+        "#weight(-1 w3 -2 w8)",
+        "#weight(1 w50 0 w4)",
+    ],
+)
+def test_extreme_parameters_weights_and_scores_keep_the_top_exact(corpus, model, query):
+    tree = read_query(query, BindingRules(corpus.whole.analyzer, {}))
+    (whole,) = Engine(corpus.whole).rank([tree], model, SIZE)
+    assert len(whole.docs) > 1000 and not np.isnan(whole.scores).any()
+    assert np.lexsort((corpus.id_ranks[whole.docs], whole.scores))[::-1].tolist() == [*range(len(whole.docs))]
+    for depth in (3, 300):
+        assert listed(Engine(corpus.sharded).rank([tree], model, depth)) == listed([whole.take(slice(depth))])
+
+
+def test_bm25_as_an_array_model_equals_the_built_in_one(corpus):
+    engine, trees = Engine(corpus.sharded), [tree_of(query) for query in random_queries(2, 20)]
+    for ours, wanted in zip(*(engine.rank(trees, each, 100) for each in (ArrayBm25(), Bm25())), strict=True):
+        np.testing.assert_allclose(ours.scores, wanted.scores, rtol=1e-12, atol=1e-12)
+
+
+def test_an_array_model_sees_only_real_texts_and_its_errors_spoil_nothing(corpus):
+    asked, failing = set(), [ZeroDivisionError("mine")]
+
+    class Watching(ArrayBm25, frozen=True):
+        def scores(self, tf, length, term):
+            if term.df < 1000 and failing:
+                raise failing.pop()
+            asked.update((term.df, *pair) for pair in zip(tf.tolist(), length.tolist(), strict=True))
+            return super().scores(tf, length, term)
+
+    engine, trees = Engine(corpus.whole), [tree_of({0: 1.0, 3: 1.0, 50: 1.0})]
+    with pytest.raises(ZeroDivisionError, match="mine"):
+        engine.rank(trees, Watching(), 10)
+    assert listed(engine.rank(trees, Watching(), 10)) == listed(engine.rank(trees, ArrayBm25(), 10))
+    columns = [corpus.counts[:, term] for term in (0, 3, 50)]
+    pairs = [(np.count_nonzero(tf), zip(tf[tf > 0], corpus.lengths[tf > 0], strict=True)) for tf in columns]
+    assert asked == {(df, *pair) for df, own in pairs for pair in own}
+
+
+@pytest.mark.parametrize("model", [Bm25(), Dirichlet(), JelinekMercer()], ids=lambda model: model.name)
+def test_huge_counts_and_queries_of_very_many_terms(index_of, model):
+    words = [f"w{number}" for number in range(70_000)]
+    texts = ["big " * 70_000, "big " * 300 + "w1", " ".join(words), " ".join(words[:65_536]), "other"]
+    index = index_of([(str(number), text) for number, text in enumerate(texts)])
+    engine, lengths = Engine(index), index.lengths.astype(float)
+    (hits,) = engine.rank_texts(["big"], model, 5)
+    leaf = Statistics(2, 70_300, 5, lengths.sum(), 5)
+    assert hits.scores == pytest.approx(leaf_scores(model, np.array([70_000.0, 300.0]), lengths[:2], leaf))
+    (hits,) = engine.rank_texts([" ".join(words)], model, 5)
+    assert sorted(hits.docs.tolist()) == [1, 2, 3]
+
+
+def test_a_list_with_more_distinct_impacts_than_codes(index_of):
+    documents = [(str(n), "x " * (1 + n % 7) + "b " * (n % 11)) for n in range(5 * WINDOW)]
+    index = index_of(documents)
+    tree = read_query("#wsyn(1 x 0.37 b)", BindingRules(index.analyzer, {}))
+    (hits,) = Engine(index).rank([tree], Bm25(), index.size)
+    tf = ((1 + hits.docs % 7) + 0.37 * (hits.docs % 11)) / 1.37
+    leaf = Statistics(index.size, 0, index.size, index.statistics.length, index.size)
+    np.testing.assert_allclose(hits.scores, leaf_scores(Bm25(), tf, index.lengths[hits.docs], leaf))

@@ -2,7 +2,7 @@ from irkit.config.system import System
 from irkit.formats.runs import format_run
 from irkit.pipeline.searcher import Searcher
 from irkit.query.printer import to_text
-from irkit.search.topk.planner import flatten
+from irkit.search.topk.batches import flatten
 
 
 def searcher_for(index, *, structured=False, threads=1, **settings):
@@ -15,10 +15,7 @@ def final_queries(searcher, topics):
 
 
 def final_weights(searcher, topics):
-    return {
-        topic: {term.text: weight for term, weight in flatten(tree).items()}
-        for topic, tree in final_queries(searcher, topics).items()
-    }
+    return {topic: flatten(tree) for topic, tree in final_queries(searcher, topics).items()}
 
 
 def saved_queries(searcher, topics):

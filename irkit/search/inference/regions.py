@@ -8,9 +8,10 @@ from irkit.errors import QueryError
 from irkit.jit import kernel, signed
 from irkit.query.tree import Passages
 from irkit.search.matching.extents import count_between
-from irkit.search.matching.lists import Extents, end_of, find, lower_bound
+from irkit.search.matching.lists import Extents, end_of, find
 from irkit.search.matching.matcher import Field
 from irkit.storage.arrays import Array, Flags, Floats, Ints, UInts, concatenated_ranges, offsets_of
+from irkit.storage.bisection import lower_bound
 
 MAX_REGIONS = 20_000_000
 

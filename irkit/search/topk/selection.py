@@ -1,4 +1,4 @@
-"""Keeping the best k of a stream of scores: a buffer that is cut by selection, which beats a heap."""
+"""Choosing and sorting the best k of some scores, in the order of `hits.ranking_order`."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,7 @@ import numpy as np
 from irkit.jit import kernel, signed, unsigned
 from irkit.storage.arrays import Floats, Ints, UInts
 
-ROOM = 8  # the buffer is cut when it holds this many times the depth
 _INSERTION_RUN = 24
-_BANDS = 1024
 
 
 class Top(NamedTuple):
@@ -27,46 +25,6 @@ class Top(NamedTuple):
         return Top(
             numbers[0], floats[0], tie_ranks, floats[1], floats[2], np.empty(size, np.int64), numbers[1]
         )
-
-
-class Tally(NamedTuple):
-    """The state of a histogram of scores, which raises the threshold far more cheaply than cutting does."""
-
-    low: float
-    width: float  # of a band
-    band: int
-    reached: int  # how many scores are in that band or above
-    floor: float  # within rounding, at least `depth` scores reach this
-
-
-@kernel
-def start_tally(top: Top, low: float, high: float) -> Tally:
-    for band in range(_BANDS):
-        top.buckets[band] = 0
-    return Tally(low, (high - low) / _BANDS + 1e-300, signed(0), signed(0), -np.inf)
-
-
-@kernel
-def count_scores(top: Top, tally: Tally, scores: Floats, depth: int) -> Tally:
-    low, width, band, reached, floor = tally
-    for score in scores:
-        place = min((score - low) / width, _BANDS - 1)
-        if place >= band:
-            top.buckets[np.uint32(place)] += 1
-            reached += 1
-    while reached - top.buckets[band] >= depth:
-        band, reached = band + 1, reached - top.buckets[band]
-    return Tally(low, width, band, reached, low + band * width if reached >= depth else floor)
-
-
-@kernel
-def drop_below(top: Top, size: int, threshold: float) -> int:
-    kept = unsigned(0)
-    for index in range(size):
-        doc, score = top.docs[index], top.scores[index]
-        top.docs[kept], top.scores[kept] = doc, score
-        kept += unsigned(score >= threshold)
-    return signed(kept)
 
 
 @kernel
@@ -95,7 +53,7 @@ def _tie_rank(top: Top, doc: int) -> int:
 
 
 @kernel
-def cut(top: Top, size: int, depth: int) -> float:
+def _cut(top: Top, size: int, depth: int) -> float:
     """Leave the best `depth` of the first `size` entries at the front. Returns their lowest score."""
     for index in range(size):
         top.values[index] = top.scores[index]
@@ -122,21 +80,33 @@ def _fill_with_ties(top: Top, size: int, depth: int, tied: Ints, score: float) -
 
 
 @kernel
-def write_sorted(top: Top, docs: UInts, scores: Floats) -> None:
-    """Fill the outputs from the front of the buffer, best first."""
-    size = len(docs)
+def select_best(top: Top, size: int, docs: UInts, scores: Floats) -> int:
+    """Fill the outputs with the best of the first `size` entries, best first. Returns how many they are."""
+    if size > 2 * len(docs):
+        _cut(top, size, len(docs))
+        size = len(docs)
     for index in range(size):
-        top.keys[index] = _tie_rank(top, top.docs[index]) << 32 | top.docs[index]
-    keys, spare_keys = top.keys[size : 2 * size], top.keys[:size]
-    _spread(top.scores[:size], spare_keys, top.buckets[: 2 * size + 1], scores, keys)
+        top.keys[index] = _tie_rank(top, signed(top.docs[index])) << 32 | top.docs[index]
+    sorted_scores, keys = top.values[:size], top.keys[size : 2 * size]
+    _spread(top.scores[:size], top.keys[:size], top.buckets[: 2 * size + 1], sorted_scores, keys)
     begin = 0
     for end in top.buckets[: 2 * size]:  # crowded buckets are rare, so one insertion pass does the rest
         if end - begin > _INSERTION_RUN:
-            heap_sort(scores[begin:end], keys[begin:end])
+            _heap_sort(sorted_scores[begin:end], keys[begin:end])
         begin = signed(end)
-    _insertion_sort(scores, keys)
-    for index in range(size):
-        docs[index] = keys[index] & 0xFFFFFFFF
+    _insertion_sort(sorted_scores, keys)
+    for index in range(min(size, len(docs))):
+        docs[index], scores[index] = keys[index] & 0xFFFFFFFF, sorted_scores[index]
+    return min(size, len(docs))
+
+
+@kernel
+def sort_descending(scores: Floats, keys: Ints) -> None:
+    """Sort both arrays by score, and then by key, highest first."""
+    if len(scores) > _INSERTION_RUN:
+        _heap_sort(scores, keys)
+    else:
+        _insertion_sort(scores, keys)
 
 
 @kernel
@@ -145,17 +115,22 @@ def _spread(scores: Floats, keys: Ints, buckets: UInts, out_scores: Floats, out_
     high, low = -np.inf, np.inf
     for score in scores:
         high, low = max(high, score), min(low, score)
-    scale = (len(buckets) - 2) / (high - low) if high - low > 1e-290 else 0.0
+    scale = (len(buckets) - 2) / (high - low) if 1e-290 < high - low < 1e290 else 0.0
     for bucket in range(len(buckets)):
         buckets[bucket] = 0
     for score in scores:
-        buckets[np.uint32((high - score) * scale) + 1] += 1
+        buckets[_bucket(high - score, scale) + 1] += 1
     for bucket in range(1, len(buckets)):
         buckets[bucket] += buckets[bucket - 1]
     for index in range(len(scores)):
-        own = np.uint32((high - scores[index]) * scale)
+        own = _bucket(high - scores[index], scale)
         out_scores[buckets[own]], out_keys[buckets[own]] = scores[index], keys[index]
         buckets[own] += 1
+
+
+@kernel
+def _bucket(distance: float, scale: float) -> int:
+    return signed(distance * scale if scale else 0.0)
 
 
 @kernel
@@ -174,7 +149,7 @@ def _insertion_sort(scores: Floats, keys: Ints) -> None:
 
 
 @kernel
-def heap_sort(scores: Floats, keys: Ints) -> None:
+def _heap_sort(scores: Floats, keys: Ints) -> None:
     for root in range(len(scores) // 2 - 1, -1, -1):
         _sift_down(scores, keys, root, len(scores))
     for size in range(len(scores) - 1, 0, -1):

@@ -1,181 +1,153 @@
 """Scored lists, kept between queries in bounded memory.
 
-Scoring when a list is first used leaves a model's parameters free until search time, and a batch still pays
-for each frequent term only once.
+Scoring a list when it is first used leaves a model's parameters free until search time, and a batch still
+pays for each frequent term only once.
 """
 
 import threading
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, cast
 
 import numpy as np
 
 from irkit.index.shard import Shard
-from irkit.query.tree import Match, Term
-from irkit.scoring.formulas import Formula, is_saturation
 from irkit.scoring.scorer import Scorer
+from irkit.search.matching.lists import runs_within
 from irkit.search.matching.matcher import Matcher
 from irkit.search.sharded import ShardedMatcher
-from irkit.search.topk.gains import WINDOW, Counted, Gains, Lengths, encode
-from irkit.search.topk.tabulated import COUNTS, LENGTHS, encode_by_table, table_of
-from irkit.storage.arrays import Floats, Ints, UInts, offsets_of
+from irkit.search.topk.batches import Key
+from irkit.search.topk.impacts import encode
+from irkit.search.topk.lists import HEADER, Lists, lay_out, write_lists
+from irkit.search.topk.sources import Source, Sources
+from irkit.storage.arrays import Bytes, Ints
 
-_POSTINGS = 64_000_000  # with their palettes and window entries, under 400 MB
-_TABLED_POSTINGS = 1_000_000  # in a smaller index, making the table takes longer than it saves
-_POSTINGS_AT_ONCE = 400_000  # decoded lists of this size stay in the processor's cache
-
-
-class Scored(NamedTuple):
-    """A leaf with its formula."""
-
-    match: Match
-    formula: Formula
-    size: int  # documents matched in the whole collection
-    scale: float  # a factor of its gains that is left out of the formula, to go into its weight
-    strength: float
-    constant: float
+_MEMORY = 3 << 27
+_POSTING_BYTES = 6  # about what a stored posting takes
+_POSTINGS_AT_ONCE = 250_000  # decoded lists of this size stay in the processor's cache
 
 
-def window_count(shard: Shard) -> int:
-    return -(-(shard.end - shard.first) // WINDOW)
+class TooManyLeavesError(Exception):
+    """The leaves' lists would crowd the store, and the caller has offered to ask for fewer at a time."""
 
 
-def _sizes_of(gains: Gains) -> list[int]:
-    return [len(gains.postings), len(gains.palette), len(gains.firsts)]
-
-
-class _Full(Exception):
+class _FullError(Exception):
     pass
 
 
+class _Directory:
+    """Which lists an arena has of one shard under one model."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[Key, int] = {}
+        self.claimed: set[Key] = set()  # some thread is scoring these just now
+
+
 class _Arena:
-    """Only ever added to, so a thread can go on reading one that has been replaced."""
+    """Memory that is only ever added to, so a thread can go on reading an arena that has been replaced."""
 
-    def __init__(self, gains: Gains) -> None:
-        self.gains = gains
-        self.lists: defaultdict[tuple[Matcher, Scorer], dict[Match, int]] = defaultdict(dict)
-        self._tables: dict[Scorer, int] = {}
-        self._sizes, self._used = _sizes_of(gains), (0, 0, 0)
-        self._lock = threading.Lock()
-        self.users = 0
-
-    def add(self, added: Gains, table: int | None = None) -> tuple[int, int]:
-        """Returns where the palette and the entries went. `table` is a palette that is here already."""
-        with self._lock:
-            postings, palette, entries = self._used
-            ends = postings + len(added.postings), palette + len(added.palette), entries + len(added.firsts)
-            if any(end > size for end, size in zip(ends, self._sizes, strict=True)):
-                raise _Full
-            self._used = ends
-        self.gains.postings[postings : ends[0]] = added.postings
-        self.gains.palette[palette : ends[1]] = added.palette
-        np.add(added.firsts, postings, out=self.gains.firsts[entries : ends[2]])
-        start = palette if table is None else table
-        np.add(added.palettes, start, out=self.gains.palettes[entries : ends[2]])
-        self.gains.extremes[entries : ends[2]] = added.extremes
-        return palette, entries
-
-    def table(self, scorer: Scorer, formula: Formula) -> int:
-        """Where in the palette the scorer's table starts."""
-        if scorer not in self._tables:
-            self._tables[scorer] = self.add(Gains.empty(0, 0, 0)._replace(palette=table_of(formula)))[0]
-        return self._tables[scorer]
+    def __init__(self, memory: Bytes) -> None:
+        self.lists = Lists.of(memory)
+        self.directories: defaultdict[tuple[Matcher, Scorer], _Directory] = defaultdict(_Directory)
+        self.used = self.users = 0
 
 
-class GainStore:
+class ListStore:
+    """Safe to share between threads, which divide the scoring between them."""
+
     def __init__(self, sharded: ShardedMatcher) -> None:
-        self._sharded = sharded
-        self._lengths = Lengths.of(sharded.index.lengths)
-        self.capacity = min(_POSTINGS, 4 * sharded.index.statistics.postings)
-        self._sizes = self.capacity, min(_POSTINGS // 8, self.capacity), min(_POSTINGS // 16, self.capacity)
-        self._arena = _Arena(Gains.empty(*self._sizes))
+        self._sources, self._shards = Sources(sharded), len(sharded.matchers)
+        statistics = sharded.index.statistics
+        whole_index = (
+            _POSTING_BYTES * statistics.postings // HEADER.itemsize + self._shards * statistics.terms
+        )
+        self._size = min(_MEMORY, 4 * HEADER.itemsize * (whole_index + 1000))
+        self._arena = _Arena(np.empty(self._size, np.uint8))
         self._lock = threading.Lock()
+        self._scored = threading.Condition(self._lock)
 
     @contextmanager
     def loaded(
-        self, matcher: Matcher, scorer: Scorer, leaves: Sequence[Scored]
-    ) -> Iterator[tuple[Gains, dict[Match, int]]]:
-        """Arrays that hold these leaves' lists in the matcher's shard, and each list's first entry there."""
-        sizes = list(self._sizes)
+        self, matcher: Matcher, scorer: Scorer, keys: Sequence[Key], divisible: bool
+    ) -> Iterator[tuple[Lists, Ints]]:
+        """Give memory that holds these leaves' lists in the matcher's shard, and each list's number there."""
+        size = self._size
         while True:
             with self._lock:
                 arena = self._arena
                 arena.users += 1
+                directory = arena.directories[matcher, scorer]
             try:
-                self._fill(arena, matcher, scorer, leaves)
-            except _Full:
-                self._replace(arena, sizes)
-                sizes = self._room_for(matcher.shard, leaves)
+                numbers = directory.numbers
+                while missing := [key for key in keys if key not in numbers]:
+                    self._fill(arena, directory, matcher, scorer, missing, divisible)
+            except _FullError:
+                self._replace(arena, size)
+                size *= 2
             else:
-                yield arena.gains, arena.lists[matcher, scorer]
+                yield arena.lists, np.array([numbers[key] for key in keys], np.int64)
                 return
             finally:
                 with self._lock:
                     arena.users -= 1
 
-    def _replace(self, full: _Arena, sizes: list[int]) -> None:
-        """Touching fresh memory costs more than filling it, so the old is reused if nobody else reads it."""
+    def _replace(self, full: _Arena, size: int) -> None:
+        """Start an empty arena. Touching fresh memory is slow, so the old is reused if nobody reads it."""
         with self._lock:
             if self._arena is full:
-                reusable = full.users == 1 and sizes == _sizes_of(full.gains)
-                self._arena = _Arena(full.gains if reusable else Gains.empty(*sizes))
+                reusable = full.users == 1 and size == len(full.lists.bytes)
+                self._arena = _Arena(full.lists.bytes if reusable else np.empty(size, np.uint8))
 
-    def _room_for(self, shard: Shard, leaves: Sequence[Scored]) -> list[int]:
-        """For leaves that have overflowed an empty arena: room for them at worst, and for others' too."""
-        postings = sum(min(leaf.size, shard.end - shard.first) for leaf in leaves)
-        needed = postings, postings + COUNTS * LENGTHS, len(leaves) * (window_count(shard) + 1)
-        return [max(usual, 2 * size) for usual, size in zip(self._sizes, needed, strict=True)]
+    def _fill(
+        self,
+        arena: _Arena,
+        directory: _Directory,
+        matcher: Matcher,
+        scorer: Scorer,
+        keys: list[Key],
+        divisible: bool,
+    ) -> None:
+        """Store the lists, in groups, but for those that another thread takes."""
+        for source in self._sources.of(matcher, scorer, keys):
+            if divisible and _POSTING_BYTES * source.leaves.df.sum() > self._shards * self._size // 2:
+                raise TooManyLeavesError
+            for group in runs_within(source.leaves.df, _POSTINGS_AT_ONCE):
+                with self._claim(directory, source.keys, group) as rows:
+                    if rows:
+                        numbers = self._add(arena, matcher.shard, scorer, source, np.array(rows))
+                        directory.numbers.update(
+                            zip([source.keys[row] for row in rows], numbers, strict=True)
+                        )
+        with self._scored:
+            self._scored.wait_for(lambda: directory.claimed.isdisjoint(keys))
 
-    def _fill(self, arena: _Arena, matcher: Matcher, scorer: Scorer, leaves: Sequence[Scored]) -> None:
-        lists, windows = arena.lists[matcher, scorer], window_count(matcher.shard)
-        for group, postings in self._postings(matcher, scorer, leaves, lists):
-            counted = Counted(*postings, np.array([leaf.formula for leaf in group], np.float64))
-            if self._fits_table(scorer, group, counted):
-                start = arena.table(scorer, group[0].formula)
-                table = arena.gains.palette[start:]
-                added = encode_by_table(counted, self._lengths.capped, matcher.shard.first, windows, table)
-                _, first = arena.add(added, start)
-            else:
-                _, first = arena.add(encode(counted, self._lengths, matcher.shard.first, windows))
-            lists.update({leaf.match: first + row * (windows + 1) for row, leaf in enumerate(group)})
+    @contextmanager
+    def _claim(self, directory: _Directory, keys: Sequence[Key], group: slice) -> Iterator[list[int]]:
+        """Reserve for this thread the rows of the group that nobody has scored, or is scoring."""
+        with self._lock:
+            numbers, claimed = directory.numbers, directory.claimed
+            free = {
+                key: row
+                for row, key in enumerate(keys[group], group.start)
+                if key not in numbers and key not in claimed
+            }
+            claimed.update(free)
+        try:
+            yield list(free.values())
+        finally:
+            with self._scored:
+                claimed.difference_update(free)
+                self._scored.notify_all()
 
-    def _fits_table(self, scorer: Scorer, group: list[Scored], counted: Counted) -> bool:
-        statistics = self._sharded.index.statistics
-        return (
-            is_saturation(group[0].formula)
-            and isinstance(group[0].match, Term)
-            and not scorer.pools_fields
-            and statistics.longest < LENGTHS
-            and statistics.postings > _TABLED_POSTINGS
-            and counted.counts.max(initial=0) < COUNTS
-        )
-
-    def _postings(
-        self, matcher: Matcher, scorer: Scorer, leaves: Sequence[Scored], filled: Container[Match]
-    ) -> Iterator[tuple[list[Scored], tuple[Ints, UInts, Floats]]]:
-        """Terms are read straight from the segments, many at a time. Other leaves are computed."""
-        stored = [leaf for leaf in leaves if isinstance(leaf.match, Term) and not scorer.pools_fields]
-        computed = [leaf for leaf in leaves if not isinstance(leaf.match, Term) or scorer.pools_fields]
-        for group in _groups(stored, filled):
-            terms = matcher.index.find_terms([cast(Term, leaf.match).text for leaf in group])
-            yield group, matcher.shard.postings(terms)
-        for group in _groups(computed, filled):
-            lists = [self._sharded.scored_counts(matcher, scorer, leaf.match, ()) for leaf in group]
-            docs, counts = map(np.concatenate, zip(*lists, strict=True))
-            yield group, (offsets_of([len(listed.docs) for listed in lists]), docs, counts)
-
-
-def _groups(leaves: list[Scored], filled: Container[Match]) -> Iterator[list[Scored]]:
-    """The leaves still to fill. Each group is chosen at the last moment, as other threads fill some too."""
-    group, size = [], 0
-    for leaf in leaves:
-        if leaf.match not in filled:
-            group.append(leaf)
-            size += leaf.size
-        if size >= _POSTINGS_AT_ONCE:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+    def _add(self, arena: _Arena, shard: Shard, scorer: Scorer, source: Source, rows: Ints) -> range:
+        """Score and store some of the source's lists. Returns their numbers."""
+        documents = shard.end - shard.first
+        headers, coded = encode(scorer, source.leaves.take(rows), source.read(rows), shard.first, documents)
+        size = lay_out(headers, coded.starts, len(coded.palette), documents, 0)
+        with self._lock:
+            start = arena.used
+            if start + size > len(arena.lists.bytes):
+                raise _FullError
+            arena.used += size
+        write_lists(coded, shard.first, documents, headers, arena.lists, start)
+        return range(start // HEADER.itemsize, start // HEADER.itemsize + len(rows))

@@ -1,0 +1,69 @@
+"""Queries that are weighted sums of leaves: recognising them, and holding many in three arrays."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from irkit.query.tree import Belief, Leaf, Match, Operator, Term
+from irkit.search.topk.sums import Sums
+
+Key: TypeAlias = str | Match  # what a leaf matches. A term is just its text.
+WeightedLeaves: TypeAlias = dict[Key, float]
+
+
+class Batch(NamedTuple):
+    keys: Sequence[Key]  # the distinct leaves
+    sums: Sums
+
+    @property
+    def size(self) -> int:
+        return len(self.sums.starts) - 1
+
+    def part(self, first: int, end: int) -> "Batch":
+        """Take some consecutive queries, with only their own leaves."""
+        starts, leaves, weights = self.sums
+        rows = slice(starts[first], starts[end])
+        used, places = np.unique(leaves[rows], return_inverse=True)
+        sums = Sums(starts[first : end + 1] - starts[first], places, weights[rows])
+        return Batch([self.keys[leaf] for leaf in used.tolist()], sums)
+
+
+def batch_of(queries: Sequence[Mapping[str, float] | WeightedLeaves]) -> Batch:
+    places: dict[Key, int] = {}
+    leaves = [places.setdefault(key, len(places)) for query in queries for key in query]
+    weights = [weight for query in queries for weight in query.values()]
+    starts = np.array([0, *accumulate(map(len, queries))], np.int64)
+    return Batch(list(places), Sums(starts, np.array(leaves, np.int64), np.array(weights, np.float64)))
+
+
+def flatten(tree: Belief) -> WeightedLeaves | None:
+    """Give each leaf its whole weight, if the tree is a weighted sum of leaves."""
+    leaves: WeightedLeaves = {}
+    return leaves if _flatten((tree,), (1.0,), 1.0, 1.0, leaves) else None
+
+
+def _flatten(
+    children: Sequence[Belief], shares: Sequence[float], weight: float, mass: float, leaves: WeightedLeaves
+) -> bool:
+    for child, share in zip(children, shares, strict=True):
+        if isinstance(child, Leaf):
+            key = child.match.text if isinstance(child.match, Term) else child.match
+            leaves[key] = total = leaves.get(key, 0.0) + weight * share / mass
+            if child.context or not abs(total) < 1e100:
+                return False
+        elif (
+            isinstance(child, Operator)
+            and not child.scope
+            and child.kind in ("add", "combine", "weight", "wand")
+        ):
+            inner = 1.0 if child.kind == "add" else math.fsum(map(abs, child.weights))
+            if child.children and not (
+                inner and _flatten(child.children, child.weights, weight * share / mass, inner, leaves)
+            ):
+                return False
+        else:
+            return False
+    return True

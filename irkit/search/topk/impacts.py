@@ -1,0 +1,239 @@
+"""Scoring leaves' postings into the levels and codes of `lists.py`."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irkit.jit import kernel, signed, unsigned
+from irkit.scoring.compiled import impact
+from irkit.scoring.formulas import (
+    ARRAY_MODEL,
+    DIRICHLET,
+    SATURATION,
+    Formula,
+    is_log_probability,
+    is_saturation,
+)
+from irkit.scoring.scorer import Scorer
+from irkit.search.topk.lists import HEADER, LEVELS, WINDOW, Coded, highest, window_count
+from irkit.storage.arrays import Array, Bytes, Floats, Ints, UInts
+from irkit.storage.bisection import advance
+
+_CODES = 1 << 16
+_MEMO_COUNTS, _MEMO_LENGTHS = 16, 1024
+_STRETCH = 1 << 16  # documents
+_LEAST_BOUND = 1e-290  # dividing by less could overflow
+_NO_PALETTE = np.zeros(0), np.zeros(0, np.int64)
+
+
+class Leaves(NamedTuple):
+    """Some leaves' statistics in the whole collection, and their formulas, one in each row."""
+
+    df: Ints
+    cf: Floats
+    formulas: Floats
+
+    def take(self, rows: slice | Ints) -> "Leaves":
+        return Leaves(self.df[rows], self.cf[rows], self.formulas[rows])
+
+
+class Counted(NamedTuple):
+    """Their postings in one shard: leaf `i` owns the rows from `starts[i]`."""
+
+    starts: Ints
+    docs: UInts
+    counts: Array
+
+
+class _Pairs(NamedTuple):
+    """The pairs of a count and a length that each leaf has: leaf `i` owns the rows from `starts[i]`."""
+
+    starts: Ints
+    counts: Floats
+    lengths: Floats
+
+
+def encode(
+    scorer: Scorer, leaves: Leaves, counted: Counted, first_doc: int, documents: int
+) -> tuple[Array, Coded]:
+    """Score the postings. Returns the lists' headers, not yet laid out, and their contents."""
+    (starts, docs, counts), index, shape = counted, scorer.index, leaves.formulas[0, 0]
+    headers, levels = np.empty(len(leaves.df), HEADER), np.empty(len(docs), np.uint8)
+    _describe(leaves.formulas, leaves.df, index.statistics.length / index.size, headers)
+    if shape == DIRICHLET:  # the length cancels out of its impact
+        lengths = np.zeros(len(docs), np.uint32)
+    else:
+        lengths = np.empty(len(docs), np.uint32)
+        _gather_lengths(starts, docs, index.lengths, starts[:-1].copy(), lengths)
+    whole = _whole(counts) if shape == SATURATION else None
+    if whole is not None and _level_counts(starts, whole, lengths, headers, levels):
+        return headers, Coded(starts, docs, whole, levels, *_NO_PALETTE)
+
+    pairs = _Pairs(np.zeros(len(starts), np.int64), *np.empty((2, len(docs))))
+    palettes = np.empty(len(headers) * window_count(documents), np.int64)
+    coded = Coded(starts, docs, lengths, levels, pairs.counts, palettes)
+    _number_pairs(counts, first_doc, np.full(_MEMO_COUNTS * _MEMO_LENGTHS, -1, np.int32), pairs, coded)
+    coded = coded._replace(palette=_impacts(scorer, leaves, pairs))
+    _level_palettes(coded, pairs.starts, first_doc, headers)
+    return headers, coded
+
+
+def _whole(counts: Array) -> UInts | None:
+    """The counts as whole numbers, if they are that, and above zero."""
+    if counts.dtype == np.uint32:
+        return counts
+    whole = counts.clip(1, _CODES).astype(np.uint32)
+    return whole if (whole == counts).all() else None
+
+
+def _impacts(scorer: Scorer, leaves: Leaves, pairs: _Pairs) -> Floats:
+    impacts = np.empty(pairs.starts[-1])
+    if leaves.formulas[0, 0] != ARRAY_MODEL:
+        _score_pairs(leaves.formulas, pairs, impacts)
+        return impacts
+    starts = pairs.starts.tolist()
+    for df, cf, first, end in zip(leaves.df.tolist(), leaves.cf.tolist(), starts, starts[1:], strict=False):
+        leaf = scorer.background(cf, df)
+        impacts[first:end] = scorer.array_scores(leaf, pairs.counts[first:end], pairs.lengths[first:end])
+    return impacts
+
+
+@kernel
+def _formula(row: Floats, idf: float) -> Formula:
+    return Formula(row[0], idf, row[2], row[3], row[4], row[5], row[6], row[7])
+
+
+@kernel
+def _describe(formulas: Floats, df: Ints, average_length: float, headers: Array) -> None:
+    for number in range(len(headers)):
+        header, formula = headers[number], _formula(formulas[number], formulas[number, 1])
+        header.scale = formula.idf if is_saturation(formula) else 1.0
+        if formula.shape == ARRAY_MODEL:  # which may be asked only about texts that exist
+            header.typical_impact = 1 / (df[number] + 1)
+        else:
+            header.typical_impact = abs(impact(formula, 2.0, average_length))
+        header.log_probability = (
+            math.log(formula.collection_probability) if is_log_probability(formula) else 0.0
+        )
+        header.prior_count, header.per_length = formula.prior_count, formula.per_length
+        header.upper_bound, header.lower_bound = _LEAST_BOUND, 0.0
+        header.code_bytes = 1
+
+
+@kernel
+def _gather_lengths(starts: Ints, docs: UInts, lengths: UInts, cursors: Ints, out: UInts) -> None:
+    """Look up each posting's length, for all lists in one stretch of documents while that is in the cache."""
+    limit = done = signed(0)
+    while done < len(docs):
+        limit += _STRETCH
+        for number in range(len(cursors)):
+            first, end = cursors[number], starts[number + 1]
+            if first < end and docs[first] < limit:
+                cursors[number] = end = advance(docs[:end], first, limit)
+                _take(lengths, docs[first:end], out[first:end])
+                done += end - first
+
+
+@kernel
+def _take(values: UInts, rows: UInts, out: UInts) -> None:
+    for index in range(len(rows)):
+        out[index] = values[rows[index]]
+
+
+@kernel
+def _level_counts(starts: Ints, counts: UInts, lengths: UInts, headers: Array, levels: Bytes) -> bool:
+    """Give BM25's postings their levels. Returns whether all the counts are small enough to be codes."""
+    for number in range(len(headers)):
+        header, rows = headers[number], slice(starts[number], starts[number + 1])
+        if rows.start < rows.stop:
+            most = highest(counts[rows])
+            if most >= _CODES:
+                return False
+            header.upper_bound, header.code_bytes = most / (most + header.prior_count), _code_bytes(most)
+            _saturate(counts[rows], lengths[rows], header, levels[rows])
+    return True
+
+
+@kernel
+def _code_bytes(highest_code: int) -> int:
+    return 1 if highest_code < 256 else 2
+
+
+@kernel
+def _saturate(counts: UInts, lengths: UInts, header: Any, levels: Bytes) -> None:
+    """Estimate BM25's impacts in single precision, which vectorises, and round them safely up."""
+    prior_count, per_length = np.float32(header.prior_count), np.float32(header.per_length)
+    factor = np.float32(LEVELS / header.upper_bound)
+    for index in range(len(counts)):
+        count, length = np.float32(np.int32(counts[index])), np.float32(np.int32(lengths[index]))
+        levels[index] = np.int32(
+            factor * count / (count + prior_count + per_length * length) + np.float32(1.001)
+        )
+
+
+@kernel
+def _number_pairs(counts: Array, first_doc: int, memo: Array, pairs: _Pairs, out: Coded) -> None:
+    """List the distinct pairs, and code each posting by its pair. The codes start out as the lengths."""
+    size, windows = signed(0), len(out.palettes) // (len(out.starts) - 1)
+    for number in range(len(out.starts) - 1):
+        base, first, docs = size, out.starts[number], out.docs[: out.starts[number + 1]]
+        for window in range(windows):
+            if size - base + WINDOW > _CODES:  # the codes could run out in this window
+                base = size
+            out.palettes[number * windows + window] = base
+            end = advance(docs, first, first_doc + (window + 1) * WINDOW)
+            if first < end:
+                size, first = (
+                    _number_window(counts[first:end], out.codes[first:end], memo, pairs, base, size),
+                    end,
+                )
+        pairs.starts[number + 1] = size
+
+
+@kernel
+def _number_window(counts: Array, codes: UInts, memo: Array, pairs: _Pairs, base: int, size: int) -> int:
+    """Replace lengths by codes. The memo remembers the rows of common pairs. Returns how many there are."""
+    for index in range(len(codes)):
+        count, length = counts[index], codes[index]
+        whole = signed(min(max(count, 0), _MEMO_COUNTS * _MEMO_LENGTHS))
+        common = (whole == count) & (whole < _MEMO_COUNTS) & (length < _MEMO_LENGTHS)
+        key = unsigned(whole * _MEMO_LENGTHS + length)
+        row = signed(memo[key]) if common else -1
+        if row < base:
+            pairs.counts[size], pairs.lengths[size] = count, length
+            row, size = size, size + 1
+            if common:
+                memo[key] = row
+        codes[index] = row - base
+    return size
+
+
+@kernel
+def _score_pairs(formulas: Floats, pairs: _Pairs, impacts: Floats) -> None:
+    for number in range(len(formulas)):
+        formula = _formula(formulas[number], 1.0)  # an idf is the list's scale
+        for row in range(pairs.starts[number], pairs.starts[number + 1]):
+            impacts[row] = impact(formula, pairs.counts[row], pairs.lengths[row])
+
+
+@kernel
+def _level_palettes(coded: Coded, palette_starts: Ints, first_doc: int, headers: Array) -> None:
+    """Give the lists their bounds and the postings their levels, from the real impacts."""
+    windows = len(coded.palettes) // len(headers)
+    for number in range(len(headers)):
+        header = headers[number]
+        for value in coded.palette[palette_starts[number] : palette_starts[number + 1]]:
+            header.upper_bound = max(header.upper_bound, value if np.isfinite(value) else np.inf)
+            header.lower_bound = min(header.lower_bound, value)
+        header.code_bytes = _code_bytes(palette_starts[number + 1] - palette_starts[number] - 1)
+        factor = LEVELS / header.upper_bound
+        for index in range(unsigned(coded.starts[number]), unsigned(coded.starts[number + 1])):
+            base = coded.palettes[unsigned(number * windows + (coded.docs[index] - first_doc) // WINDOW)]
+            coded.levels[index] = level_of(factor * coded.palette[unsigned(base + coded.codes[index])])
+
+
+@kernel
+def level_of(share: float) -> int:
+    """Round a number up to a level. What is negative, or no number, has the lowest."""
+    return signed(share if share > 0 else 0.0) + 1
