@@ -86,9 +86,10 @@ class Analyzer:
 
         counts = np.ones(len(chunks), np.int64)
         words: list[str] = []
+        keeps_case = self._tokenizer.keeps_case
         for number, chunk in enumerate(chunks):
             if chunk.isascii() and chunk.isalnum():
-                words.append(chunk.lower())
+                words.append(chunk if keeps_case else chunk.lower())
             else:
                 parts = self._tokenizer.split(chunk)
                 counts[number] = len(parts)

@@ -15,7 +15,7 @@ from irkit.analysis.stemmers import stemmer_names
 from irkit.analysis.stopwords import STOP_LISTS
 from irkit.errors import ConfigError, suggestion
 
-TokenizerName: TypeAlias = Literal["words", "lucene", "indri", "jieba"]
+TokenizerName: TypeAlias = Literal["words", "lucene", "indri", "jieba", "whitespace"]
 Dictionary: TypeAlias = tuple[tuple[str, int | None], ...]  # words, each with its frequency if it has one
 
 FIRST_CJK = "\u2e80"
@@ -51,6 +51,7 @@ PRESETS = {
     "english": AnalyzerSettings(),
     "lucene": AnalyzerSettings(tokenizer="lucene"),
     "indri": AnalyzerSettings(tokenizer="indri", stopwords=(), stemmer="none"),
+    "pretokenized": AnalyzerSettings(tokenizer="whitespace", stopwords=(), stemmer="none"),
     "chinese": AnalyzerSettings(tokenizer="jieba"),
 }
 

@@ -41,13 +41,15 @@ _INDRI_ENTITY = re.compile(r"&(?:[A-Za-z]+|#[0-9]+|#[xX][0-9A-Fa-f]+);")
 class Tokenizer(NamedTuple):
     """`split` sees text that has been through `chunk_bytes`, with spaces for the separators.
 
-    It must return a run of ASCII letters and digits whole and in lower case: the analyzer does not ask.
+    It must return a run of ASCII letters and digits whole and in lower case, unless it `keeps_case`: the
+    analyzer does not ask.
     """
 
     chunk_bytes: bytes
     split: Callable[[str], list[str]]
     fold: Callable[[str], str]
     clean: Callable[[str], str] | None = None
+    keeps_case: bool = False
 
 
 @functools.cache
@@ -144,6 +146,9 @@ TOKENIZERS: dict[TokenizerName, Tokenizer] = {
     "words": Tokenizer(_chunk_bytes(), functools.partial(_split_words, _bigrams), _fold_compatible),
     "jieba": Tokenizer(_chunk_bytes(), functools.partial(_split_words, _jieba_words), _fold_compatible),
     "lucene": Tokenizer(_chunk_bytes("_.':,;"), _split_lucene, _lower_each_character),
+    "whitespace": Tokenizer(
+        _chunk_bytes(string.punctuation, keep_case=True), str.split, str, keeps_case=True
+    ),
     "indri": Tokenizer(
         _chunk_bytes(".'-", keep_case=True), _split_indri, _lower_each_character, _strip_markup
     ),

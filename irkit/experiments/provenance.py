@@ -94,7 +94,7 @@ class Recipe:
 
 
 def fingerprint(value: Any) -> str:
-    return xxhash.xxh3_128_hexdigest(msgspec.json.encode(value))
+    return xxhash.xxh3_128_hexdigest(msgspec.json.encode(value, enc_hook=repr))
 
 
 def file_hash(path: Path) -> str:

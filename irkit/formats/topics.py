@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from irkit.errors import ConfigError, InputError
 from irkit.formats.ids import encode_id, id_fault, unpadded
-from irkit.formats.json_values import json_objects
+from irkit.formats.json_values import Numeral, json_objects
 from irkit.formats.npl import is_npl, read_npl
 from irkit.formats.smart import is_smart, read_smart
 from irkit.formats.tables import (
@@ -25,6 +25,7 @@ from irkit.formats.tables import (
 )
 from irkit.formats.tagged_topics import read_tagged
 from irkit.formats.text import excerpt, read_text
+from irkit.formats.vectors import WeightedText, is_vector, topic_weights
 
 Records: TypeAlias = Iterable[tuple[int, Mapping[str, Any]]]
 
@@ -83,11 +84,17 @@ def topics_of(
         found = {field: _field(values, field) for field in fields}
         unmet -= {field for field, text in found.items() if text is not None}
         text = " ".join(filter(None, found.values()))
+        try:
+            if (weights := topic_weights(record)) is not None:
+                text = WeightedText.of(text, weights)
+                unmet.discard("title")
+        except InputError as error:
+            raise InputError(f"{source}, {unit} {number}: {error}") from None
         if re.search(r"[\ud800-\udfff]", text):
             raise InputError(
                 f"{source}, {unit} {number}: the text holds half of a character. Remove or mend it."
             )
-        if topics.setdefault(topic, text) != text:
+        if repr(topics.setdefault(topic, text)) != repr(text):
             raise InputError(
                 f"{source}, {unit} {number}: topic {topic} is also on {unit} {places[topic]}, with another "
                 "text. Give each topic its own id."
@@ -170,6 +177,8 @@ def _json_records(path: Path | str, text: str) -> Iterator[tuple[int, Mapping[st
         for key, value in by_id.items():
             if isinstance(value, list):  # a wrapper, as in {"topics": [...]}
                 objects += [(line, item if isinstance(item, dict) else {}) for item in value]
+            elif is_vector(value) and all(isinstance(weight, Numeral) for weight in value.values()):
+                objects.append((line, {"id": key, "vector": value}))
             else:
                 objects.append((line, {"id": key} | (value if isinstance(value, dict) else {"title": value})))
     for line, record in objects:

@@ -28,6 +28,7 @@ from irkit.index.segment import Segment, open_segments
 from irkit.index.settings import IndexSettings
 from irkit.index.sources import SourceFiles, documents_digest, entries, label
 from irkit.index.values import report_values
+from irkit.index.weighted import MIXED
 from irkit.index.writer import SegmentWriter, Written
 from irkit.storage.arrayfile import Seal, write_arrays
 from irkit.storage.arrays import Ints
@@ -71,6 +72,8 @@ def commit(job: Job, change: Change) -> Index:
         draft = _draft(job, change, written)
         priors = _priors(job.folder, change, draft)
         draft = _tidied(job, change, draft)
+        if len({segment.is_weighted for segment in draft.segments}) > 1:
+            raise InputError(MIXED)
         if journal.parts:
             report_values(draft.segments, job.schema)
         publish(job.folder, _manifest(job, change, draft, priors, _probe(job.schema, change, journal.parts)))

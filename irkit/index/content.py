@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irkit.errors import InputError
 from irkit.index.hashing import Hashes
 from irkit.index.ordering import select
 from irkit.index.text import StoredText
+from irkit.index.weighted import MIXED
 from irkit.storage.arrays import Floats, Ints, UInts, concatenated_ranges, offsets_of
 from irkit.storage.strings import Strings
 
@@ -37,6 +39,7 @@ class Content(NamedTuple):
     fields: dict[str, FieldExtents]
     text: StoredText | None
     hashes: Hashes  # of each document's text and fields
+    weights: UInts | None = None  # of the tokens, if the documents are vectors
 
     @staticmethod
     def concatenate(parts: Sequence["Content"]) -> "Content":
@@ -46,6 +49,9 @@ class Content(NamedTuple):
             for name, extents in part.fields.items():
                 fields[name].append(extents._replace(docs=extents.docs + base))
         texts = [part.text for part in parts if part.text is not None]
+        weights = [part.weights for part in parts if part.weights is not None]
+        if 0 < len(weights) < len(parts):
+            raise InputError(MIXED)
         return Content(
             Strings.concatenate([part.ids for part in parts]),
             np.concatenate([part.tokens for part in parts]),
@@ -54,19 +60,22 @@ class Content(NamedTuple):
             {name: FieldExtents.concatenate(extents) for name, extents in fields.items()},
             StoredText.concatenate(texts) if texts else None,
             np.concatenate([part.hashes for part in parts]),
+            np.concatenate(weights) if weights else None,
         )
 
     def select(self, docs: Ints) -> "Content":
         """Only these documents, in this order."""
         first_token = offsets_of(self.spans)
+        rows = concatenated_ranges(first_token[docs], first_token[docs + 1])
         return Content(
             select(self.ids, docs),
-            self.tokens[concatenated_ranges(first_token[docs], first_token[docs + 1])],
+            self.tokens[rows],
             self.spans[docs],
             self.lengths[docs],
             select_fields(self.fields, docs),
             self.text.select(docs) if self.text else None,
             self.hashes[docs],
+            None if self.weights is None else self.weights[rows],
         )
 
 

@@ -55,14 +55,21 @@ def invert(content: Content, vocabulary: Strings) -> dict[str, Array]:
     postings, positions = _Packed.empty(len(used), 2 * size), _Packed.empty(len(used), size)
     df, vector_sizes = np.empty_like(cf), np.zeros(content.ids.size, np.uint32)
     buffers = np.empty((2, int(cf.max(initial=0))), np.uint32)
-    _encode_terms(occurrences, postings, positions, df, vector_sizes, buffers[0], buffers[1])
+    if content.weights is None:
+        _encode_terms(occurrences, postings, positions, df, vector_sizes, buffers[0], buffers[1])
+        counted = {"cf": cf, **positions.arrays("positions")}
+    else:
+        docs, places = occurrences.rows[:-1].T
+        occurrences.rows[:-1, 1] = content.weights[offsets_of(content.spans)[docs] + places]
+        df = cf
+        _encode_weighted_terms(occurrences, postings, vector_sizes, buffers[0], buffers[1])
+        counted = {"cf": np.diff(offsets_of(occurrences.rows[:-1, 1])[starts])}
     return {
         "terms": terms.data,
         "terms.sizes": narrowed(np.diff(terms.offsets)),
         "df": df,
-        "cf": cf,
+        **counted,
         **postings.arrays("postings"),
-        **positions.arrays("positions"),
         **_term_vectors(occurrences, df, vector_sizes),
     }
 
@@ -111,9 +118,26 @@ def _encode_terms(
         positions.offsets[term + 1] = pack(
             first[: len(rows)], positions.data, signed(positions.offsets[term])
         )
-        _gaps_and_repeats(rows[:size], first, second, vector_sizes)
-        offset = pack(first[:size], postings.data, signed(postings.offsets[term]))
-        postings.offsets[term + 1] = pack(second[:size], postings.data, offset)
+        _pack_postings(rows[:size], term, postings, vector_sizes, first, second)
+
+
+@kernel
+def _encode_weighted_terms(
+    occurrences: _Occurrences, postings: _Packed, vector_sizes: UInts, first: UInts, second: UInts
+) -> None:
+    """The rows are postings already: a document and a weight."""
+    for term in range(len(occurrences.starts) - 1):
+        rows = occurrences.rows[occurrences.starts[term] : occurrences.starts[term + 1]]
+        _pack_postings(rows, term, postings, vector_sizes, first, second)
+
+
+@kernel
+def _pack_postings(
+    rows: UInts, term: int, postings: _Packed, vector_sizes: UInts, gaps: UInts, repeats: UInts
+) -> None:
+    _gaps_and_repeats(rows, gaps, repeats, vector_sizes)
+    offset = pack(gaps[: len(rows)], postings.data, signed(postings.offsets[term]))
+    postings.offsets[term + 1] = pack(repeats[: len(rows)], postings.data, offset)
 
 
 @kernel

@@ -24,13 +24,14 @@ STAT_CACHE, VERIFIED = "irkit-index.stat", "irkit-index.verified"
 _OWN_FILE = re.compile(r"(segment|catalog|prior|journal)-[0-9a-f]{16}\.irk")
 
 
-class Schema(Struct, frozen=True):
+class Schema(Struct, frozen=True, omit_defaults=True):
     """The settings that decide what an index holds."""
 
     analyzer: AnalyzerSettings
     numeric: tuple[str, ...]
     dates: tuple[str, ...]
     store_text: bool
+    weight_scale: int = 1
 
     def kind(self, field: str) -> Literal["text", "number", "date"]:
         return "number" if field in self.numeric else "date" if field in self.dates else "text"

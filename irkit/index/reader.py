@@ -56,7 +56,8 @@ class Index(Snapshot):
         """The documents with `word=`, once it is analysed, or `term=`, as it is, and its positions there."""
         term = self._term(unnamed, word, term)
         found, everything = self.find_terms([term]), self._whole
-        (_, docs, counts), (_, positions) = everything.postings(found), everything.positions(found)
+        _, docs, counts = everything.postings(found)
+        positions = docs[:0] if self.is_weighted else everything.positions(found)[1]
         numbers = docs.astype(np.int64)
         return Postings(term, numbers, counts.astype(np.int64), positions.astype(np.int64), self.ids(numbers))
 
@@ -78,7 +79,8 @@ class Index(Snapshot):
             ]
             for name, extents in segment.fields_of(int(local)).items()
         }
-        return StoredDocument(self._strings("ids").get(number), _joined(pieces), fields)
+        text = _joined(pieces[:-1] if self.is_weighted else pieces)  # a vector is the last piece
+        return StoredDocument(self._strings("ids").get(number), text, fields)
 
     def length(self, doc: int | str) -> int:
         """A document's length, as the models count it."""

@@ -42,6 +42,7 @@ class Segment:
         self.file = ArrayFile(folder, seal)
         self.size = len(self.file.unverified("lengths"))
         self.term_count = len(self.file.unverified("df"))
+        self.is_weighted = "positions" not in self.file  # its documents are sparse vectors
         self._field_docs: dict[str, UInts] = {}
 
     @cached_property
@@ -80,18 +81,27 @@ class Segment:
 
     def content(self, term_numbers: UInts) -> Content:
         """What the segment was written from, with these numbers for its terms."""
+        spans, lengths = (self.file.whole(name).astype(np.int64) for name in ("spans", "lengths"))
+        read = self._weighted_tokens if self.is_weighted else self._tokens
+        tokens, weights = read(term_numbers, offsets_of(spans))
+        fields = {name: self.field(name) for name in self.field_names}
+        text = StoredText.load(self.file) if "text.blocks" in self.file else None
+        return Content(self.strings("ids"), tokens, spans, lengths, fields, text, self.hashes(), weights)
+
+    def _weighted_tokens(self, term_numbers: UInts, first_token: Ints) -> tuple[UInts, UInts | None]:
+        terms, weights = np.empty((2, first_token[-1]), np.int64)
+        self.read_vectors(np.arange(self.size), term_numbers, first_token[:-1], terms, weights)
+        return terms.astype(np.uint32), weights.astype(np.uint32)
+
+    def _tokens(self, term_numbers: UInts, first_token: Ints) -> tuple[UInts, UInts | None]:
         every = np.arange(self.term_count)
         sources = [Source(self.file, 0, every.astype(np.uint32))]
         _, docs, counts = Stream("postings", sources).postings(every, np.uint32)
         starts, places = Stream("positions", sources).positions(every)
-
-        spans, lengths = (self.file.whole(name).astype(np.int64) for name in ("spans", "lengths"))
-        places += offsets_of(spans).astype(np.uint32)[docs].repeat(counts)
-        tokens = np.zeros(spans.sum(), np.uint32)
+        places += first_token.astype(np.uint32)[docs].repeat(counts)
+        tokens = np.zeros(first_token[-1], np.uint32)
         tokens[places] = term_numbers.repeat(np.diff(starts))
-        fields = {name: self.field(name) for name in self.field_names}
-        text = StoredText.load(self.file) if "text.blocks" in self.file else None
-        return Content(self.strings("ids"), tokens, spans, lengths, fields, text, self.hashes())
+        return tokens, None
 
     def hashes(self) -> Hashes:
         """Of the documents' contents."""

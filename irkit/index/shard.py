@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irkit.errors import QueryError
 from irkit.index.content import FieldExtents
 from irkit.index.segment import Segment
 from irkit.index.streams import Source, Stream
+from irkit.index.weighted import NO_POSITIONS
 from irkit.storage.arrays import Array, Ints, UInts
 
 
@@ -50,6 +52,8 @@ class Shard:
 
     @cached_property
     def _positions(self) -> Stream:
+        if self.segments[0].segment.is_weighted:
+            raise QueryError(NO_POSITIONS)
         return Stream("positions", self._sources())
 
     def _sources(self) -> list[Source]:

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from irkit.analysis.analyzer import Analyzer
+from irkit.analysis.settings import PRESETS
 from irkit.errors import CorruptionError, InputError, suggestion
+from irkit.formats.vectors import VECTOR_FIELD
 from irkit.index.arguments import checked_numbers, checked_text, packed_texts
 from irkit.index.edited import EditedShard
 from irkit.index.hashing import UNKNOWN, Hashes, document_hashes
@@ -58,6 +60,9 @@ class Snapshot:
 
     def _check_analysis(self) -> None:
         check_analysis(self.path, self.manifest, self.analyzer, self.segments)
+        self.is_weighted = VECTOR_FIELD in self.fields  # whether its documents are sparse vectors
+        if self.is_weighted:  # their terms were not analysed, so a query's are not
+            self.analyzer = Analyzer(PRESETS["pretokenized"])
 
     def _open(self) -> None:
         self.manifest = read_manifest(self.path)

@@ -36,7 +36,9 @@ class Entry(NamedTuple):
 def schema_of(settings: IndexSettings) -> Schema:
     numeric = tuple(sorted({name.lower() for name in settings.numeric}))
     dates = tuple(sorted({name.lower() for name in settings.dates}.difference(numeric)))
-    return Schema(resolve_analyzer(settings.analyzer), numeric, dates, settings.store_text)
+    return Schema(
+        resolve_analyzer(settings.analyzer), numeric, dates, settings.store_text, settings.weight_scale
+    )
 
 
 class SourceFiles:

@@ -87,7 +87,7 @@ def first_disagreement(segments: Sequence[Segment], schema: Schema) -> str | Non
             return "it holds values that are now refused"
         numbers = tokenizer.terms.keys_of(segment.strings("terms"))
         tokenizer.terms.number(numbers)
-        counts = np.bincount(now.tokens, minlength=tokenizer.terms.size)
+        counts = np.bincount(now.tokens, now.weights, tokenizer.terms.size)
         counts[NO_TERM] = 0
         counts[numbers] -= segment.file.whole("cf")
         if counts.any():

@@ -41,9 +41,9 @@ class Tokenizer:
     def __init__(self, analyzer: Analyzer, memory: int) -> None:
         self.analyzer = analyzer
         self.terms = Vocabulary()
-        self._number([""])
+        self.number([""])
         phrases = analyzer.synonyms.phrases
-        self._phrases = PhraseRules.of(phrases, self._number) if phrases else None
+        self._phrases = PhraseRules.of(phrases, self.number) if phrases else None
         self._memory = memory
         self._folding = np.array(list(analyzer.chunk_bytes), np.uint8)
         self._memo: _Memo
@@ -85,9 +85,10 @@ class Tokenizer:
 
     def _remember(self, chunks: list[str]) -> None:
         tokens, counts = self.analyzer.analyze_chunks(chunks)
-        self._memo = self._memo.extended(np.cumsum(counts), self._number(tokens))
+        self._memo = self._memo.extended(np.cumsum(counts), self.number(tokens))
 
-    def _number(self, terms: list[str]) -> UInts:
+    def number(self, terms: list[str]) -> UInts:
+        """Give each term its number, without analysing it."""
         numbers = self.terms.keys_of(Strings.of(terms))
         self.terms.number(numbers)
         return numbers

@@ -52,7 +52,7 @@ class Postings:
     term: str
     numbers: Ints
     tf: Ints
-    positions: Ints  # the first document's `tf[0]`, then the next one's
+    positions: Ints  # the first document's `tf[0]`, then the next one's; none in an index of vectors
     _ids: Strings
 
     @cached_property
@@ -67,7 +67,7 @@ class Postings:
             yield Posting(doc_id, end - begin, self.positions[begin:end].tolist())
 
     def __repr__(self) -> str:
-        return f"<Postings of {self.term!r}: df {len(self):,}, cf {len(self.positions):,}>"
+        return f"<Postings of {self.term!r}: df {len(self):,}, cf {self.tf.sum():,}>"
 
 
 class NumberedTexts(Sequence[str]):

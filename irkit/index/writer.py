@@ -13,6 +13,7 @@ from irkit.analysis.values import field_value, is_day_first
 from irkit.errors import InputError
 from irkit.formats.documents.batch import DocumentBatch, Part
 from irkit.formats.text import excerpt
+from irkit.formats.vectors import VECTOR_FIELD
 from irkit.index.content import Content, FieldExtents
 from irkit.index.hashing import document_hashes
 from irkit.index.manifest import Schema, new_file
@@ -21,6 +22,7 @@ from irkit.index.probing import sample_words
 from irkit.index.segment import write_segment
 from irkit.index.text import StoredText
 from irkit.index.tokenizing import Tokenizer
+from irkit.index.weighted import weighted_tokens
 from irkit.storage.arrayfile import Seal
 from irkit.storage.arrays import Floats, Ints, concatenated_ranges, offsets_of
 from irkit.storage.strings import Strings
@@ -121,8 +123,11 @@ def _writable(strings: Strings) -> Strings:
 
 
 def analyse(batch: DocumentBatch, tokenizer: Tokenizer, schema: Schema) -> Content:
-    terms, first_token, first_term = tokenizer.tokenize(batch.pieces)
-    counted = first_token if tokenizer.analyzer.stopwords_count_in_length else first_term
+    if VECTOR_FIELD in batch.fields:
+        (terms, first_token, counted), weights = weighted_tokens(batch, tokenizer, schema.weight_scale)
+    else:
+        (terms, first_token, first_term), weights = tokenizer.tokenize(batch.pieces), None
+        counted = first_token if tokenizer.analyzer.stopwords_count_in_length else first_term
     owners = np.arange(batch.ids.size).repeat(np.diff(batch.first_piece))
     fields = {}
     for name, ranges in batch.fields.items():
@@ -141,7 +146,7 @@ def analyse(batch: DocumentBatch, tokenizer: Tokenizer, schema: Schema) -> Conte
         fields[name] = _longer_first(extents)
     spans, lengths = np.diff(first_token[batch.first_piece]), np.diff(counted[batch.first_piece])
     text = StoredText.compress(batch.pieces, batch.first_piece) if schema.store_text else None
-    return Content(batch.ids, terms, spans, lengths, fields, text, document_hashes(batch))
+    return Content(batch.ids, terms, spans, lengths, fields, text, document_hashes(batch), weights)
 
 
 def _values(field: str, batch: DocumentBatch, analyzer: Analyzer, schema: Schema) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import UNSET, Struct, UnsetType, structs
 
 from irkit.errors import QueryError
+from irkit.formats.vectors import WeightedText
 from irkit.index.reader import Index
 from irkit.query.binding import BindingRules, read_conditions, read_query
 from irkit.query.limits import MAX_TERMS, TOO_LONG
@@ -176,6 +177,11 @@ class Query(Struct, frozen=True, eq=False, gc=False):
 
 def make_query(index: Index, topic: object, asked: Any, structured: bool = False) -> Query:
     """Make a query from text or from `{word: weight}`."""
+    if isinstance(asked, WeightedText):
+        query = Query(str(topic), str(asked), index)
+        if index.is_weighted or query.text == " ".join(asked.weights):  # the second has no text of its own
+            return query._weighted(asked.weights)
+        asked = query.text
     if isinstance(asked, str):
         query = Query(str(topic), asked, index, structured)
         return query._parsed() if structured else query
@@ -198,7 +204,7 @@ def _rules(index: Index) -> BindingRules:
 
 def _terms_of_word(index: Index, word: str) -> list[str]:
     """A word that the index holds only as it is spelt must be a term already."""
-    if isinstance(word, IndexedTerm):
+    if isinstance(word, IndexedTerm) or index.is_weighted:
         return [str(word)]
     terms = index.analyzer.terms(word)
     if terms and terms != [word] and (index.find_terms([word, *terms]) >= 0).tolist() == [True, False]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Mu: TypeAlias = Positive | Literal["auto"]
 Lambda: TypeAlias = Annotated[float, Meta(gt=0, le=1)]
+Normalisation: TypeAlias = Annotated[float, Meta(ge=1e-6, le=1e6)]
 FieldWeights: TypeAlias = dict[str, NonNegative]
 
 _SMOOTHING = {"dirichlet": formulas.DIRICHLET, "jm": formulas.JELINEK_MERCER, "two-stage": formulas.TWO_STAGE}
@@ -156,6 +157,63 @@ class LuceneDirichlet(Model, frozen=True):
     def formula(self, rule: Rule, leaf: Background) -> Formula:
         p = (leaf.occurrences + 1) / (leaf.length + 1)
         return Formula(formulas.LUCENE_DIRICHLET, collection_probability=p, prior_count=rule.mu)
+
+
+@register
+class Impact(ArrayModel, frozen=True):
+    """The dot product of the query's weights with a document's, or with its counts if it is text."""
+
+    name = "impact"
+
+    def scores(self, tf: "Floats", length: "Floats", term: TermStatistics) -> "Floats":
+        return tf
+
+
+@register
+class Bm25Plus(ArrayModel, frozen=True):
+    """Lv and Zhai's: having a term is worth at least `delta` times its idf, however long the document."""
+
+    name = "bm25+"
+    k1: NonNegative = 1.2
+    b: Fraction = 0.75
+    delta: NonNegative = 1.0
+
+    def scores(self, tf: "Floats", length: "Floats", term: TermStatistics) -> "Floats":
+        norm = self.k1 * (1 - self.b + self.b * length / (term.average_length or 1))
+        idf = math.log((term.documents + 1) / max(term.df, 1))
+        return idf * ((self.k1 + 1) * tf / (tf + norm) + self.delta)
+
+
+@register
+class Pl2(ArrayModel, frozen=True):
+    name = "pl2"
+    c: Normalisation = 1.0
+
+    def scores(self, tf: "Floats", length: "Floats", term: TermStatistics) -> "Floats":
+        from irkit.scoring import divergence
+
+        return divergence.pl2(tf, length, term, self.c)
+
+
+@register
+class InL2(ArrayModel, frozen=True):
+    name = "inl2"
+    c: Normalisation = 1.0
+
+    def scores(self, tf: "Floats", length: "Floats", term: TermStatistics) -> "Floats":
+        from irkit.scoring import divergence
+
+        return divergence.inl2(tf, length, term, self.c)
+
+
+@register
+class Dph(ArrayModel, frozen=True):
+    name = "dph"
+
+    def scores(self, tf: "Floats", length: "Floats", term: TermStatistics) -> "Floats":
+        from irkit.scoring import divergence
+
+        return divergence.dph(tf, length, term)
 
 
 class IndriBaseline(Saturating, frozen=True):

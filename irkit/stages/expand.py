@@ -10,7 +10,7 @@ from irkit.pipeline.chain import Chain
 from irkit.pipeline.inputs import RunInput
 from irkit.pipeline.stage import Role, Stage, register
 from irkit.pipeline.steps import Step
-from irkit.settings.ranges import Fraction, NonNegative
+from irkit.settings.ranges import Fraction, NonNegative, Positive
 from irkit.settings.variants import Variants
 
 if TYPE_CHECKING:
@@ -100,6 +100,28 @@ class Rocchio(Method, frozen=True):
     alpha: NonNegative = 1.0
     beta: NonNegative = 0.75
     gamma: NonNegative = 0.0
+
+
+class Divergence(Method, frozen=True):
+    """Terrier's parameter-free expansion, whose weights `beta` multiplies."""
+
+    docs: Count = 3
+    beta: Positive = 1.0
+
+    def expander(self, engine: "Engine") -> "Expander":
+        from irkit.stages.expansion.divergence import DivergenceExpander
+
+        return DivergenceExpander(engine, self)
+
+
+@register_method
+class Bo1(Divergence, frozen=True):
+    name = "bo1"
+
+
+@register_method
+class Kl(Divergence, frozen=True):
+    name = "kl"
 
 
 @register

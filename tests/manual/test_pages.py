@@ -32,6 +32,11 @@ def save_as_a_spreadsheet(path, header, rows):
         csv.writer(file).writerows([header.split(","), *rows])
 
 
+def test_models(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert follow("models.md")[0]["index"].is_weighted
+
+
 def test_python(demo):
     quick = [
         "simulation.pages=600",

@@ -6,7 +6,7 @@ from pytest import approx
 from irkit.indri.output import expanded_query
 from tests.stages.helpers import final_weights, run_bytes, saved_queries, scores_of, searcher_for
 
-METHODS = ["rm1", "rm2", "rm3", "tfidf-rm3", "indri-rm3", "anserini-rm3", "rocchio"]
+METHODS = ["rm1", "rm2", "rm3", "tfidf-rm3", "indri-rm3", "anserini-rm3", "rocchio", "bo1", "kl"]
 STRUCTURED = [
     "w1b",
     "#combine(w1b #uw8(w1c w1d) the)",
@@ -91,7 +91,7 @@ def test_topics_without_results(index, method):
     assert [bool(run.ranking(number)) for number in range(3)] == [False, False, True]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHODS[:-2])  # bo1 and kl add only terms of two documents
 def test_five_documents_expand(build, method):
     index = build({"a": "sun heat", "b": "sun light", "c": "light bulb", "d": "rain", "e": "snow"})
     assert "c" in scores_of(searcher_for(index, expansion={"method": method}), "sun")

@@ -14,6 +14,7 @@ from irkit.formats.documents.fields import FieldChoice, choose_fields
 from irkit.formats.documents.options import ReadOptions, field_name
 from irkit.formats.documents.parsed import BATCH_BYTES, Chunk, Parsed, Place
 from irkit.formats.documents.records import parse_records
+from irkit.formats.documents.vectors import vector_names
 from irkit.storage.strings import Strings
 
 _PARQUET_ROWS = 10_000
@@ -24,6 +25,8 @@ def parse_flat(table: Any, choice: FieldChoice, place: Place) -> Parsed | None:
     """The documents, if their ids and chosen fields are plain columns of strings or whole numbers."""
     arrays = dict(zip(map(field_name, table.column_names), table.columns, strict=True))
     nested = any("." in name and name not in arrays for name in (choice.id, *choice.fields))
+    if choice.vector:
+        return None
     if nested or len(arrays) < table.num_columns or choice.id not in arrays or arrays[choice.id].null_count:
         return None
     wanted = [
@@ -52,6 +55,21 @@ def _holds_strings(kind: Any) -> bool:
     return _is_string(kind) or pa.types.is_string_view(kind) or any(map(_holds_strings, inner))
 
 
+def _is_vector(kind: Any) -> bool:
+    if pa.types.is_map(kind):
+        return not _holds_strings(kind.item_type)
+    return bool(pa.types.is_struct(kind)) and not _holds_strings(kind)
+
+
+def _records(rows: Any, choice: FieldChoice) -> list[dict[str, Any]]:
+    """A map comes as pairs, and a struct with a null for each term that a document lacks."""
+    records = rows.to_pylist()
+    for key in (key for key in rows.column_names if field_name(key) == choice.vector):
+        for record in (record for record in records if record[key] is not None):
+            record[key] = {term: weight for term, weight in dict(record[key]).items() if weight is not None}
+    return records
+
+
 def _column(array: Any) -> Column:
     if not array.null_count:
         return Column(np.arange(len(array)), Strings.from_arrow(array))
@@ -68,8 +86,10 @@ def parquet_chunks(file: IO[bytes], name: str, packed_bytes: int, options: ReadO
         reader = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         kinds = {field_name(field.name): field for field in reader.schema_arrow}
         strings = [key for key, field in kinds.items() if _holds_strings(field.type)]
-        choice = choose_fields(list(kinds), strings, options, name)
+        vectors = (key for key in vector_names(options) if key in kinds and _is_vector(kinds[key].type))
+        choice = choose_fields(list(kinds), strings, options, name)._replace(vector=next(vectors, None))
         roots = {part for key in (choice.id, *choice.fields) for part in (key, key.partition(".")[0])}
+        roots |= {choice.vector} if choice.vector else set()
         needed = roots | set(strings) if choice.other_strings else roots
         columns = [field.name for key, field in kinds.items() if key in needed]
         groups = map(reader.metadata.row_group, range(reader.num_row_groups))
@@ -80,7 +100,7 @@ def parquet_chunks(file: IO[bytes], name: str, packed_bytes: int, options: ReadO
         for rows in reader.iter_batches(batch_rows, columns=columns, use_threads=False):
             rows.validate(full=True)
             place = partial(_row, name, first)
-            parsed = parse_flat(rows, choice, place) or parse_records(rows.to_pylist(), choice, place)
+            parsed = parse_flat(rows, choice, place) or parse_records(_records(rows, choice), choice, place)
             parsed = parsed._replace(names=parsed.names | (kinds.keys() - {choice.id}))
             yield Chunk(parsed.size, partial(list, [parsed]))
             first += rows.num_rows

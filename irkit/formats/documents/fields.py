@@ -33,10 +33,12 @@ class FieldChoice(NamedTuple):
     """Indexed in this order, wherever they occur. Their numbers become text."""
     other_strings: bool
     """Whether the strings under any other key are indexed too."""
+    vector: str | None = None
+    """The key of a sparse vector. It alone is then searched, and the fields are only stored."""
 
     def among(self, names: Iterable[str]) -> list[str]:
         """The names to index, in order."""
-        present = set(names)
+        present = {name for name in names if name != self.vector}
         others = sorted(present - {self.id, *self.fields}) if self.other_strings else []
         return [name for name in self.fields if name in present] + others
 

@@ -30,7 +30,7 @@ class JsonLinesParser(NamedTuple):
 
     def parse(self, block: Block) -> Iterator[Parsed]:
         place = partial(_place, block)
-        if len(block.data) >= ARROW_BYTES:
+        if len(block.data) >= ARROW_BYTES and not self.choice.vector:
             from irkit.formats.documents.arrow import parse_flat, read_json
 
             table = read_json(block.data, _sample(block))

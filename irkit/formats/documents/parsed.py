@@ -9,6 +9,7 @@ import numpy as np
 from irkit.errors import InputError
 from irkit.formats import limits
 from irkit.formats.documents.batch import DocumentBatch
+from irkit.formats.documents.vectors import refuse_spelt_out
 from irkit.formats.ids import encode_id, id_fault
 from irkit.storage.arrays import Ints, offsets_of
 from irkit.storage.strings import Strings
@@ -90,6 +91,7 @@ def checked(parsed: Parsed, encode_ids: bool) -> Parsed:
         raise limits.record_error(parsed.place(int(sizes.argmax())))
     if len(batch.fields) > limits.FIELDS:
         raise limits.fields_error(parsed.place(0))
+    refuse_spelt_out(batch, parsed.place)
     if _are_plain(batch.ids):
         return parsed
     ids = [name.strip() for name in batch.ids.to_list()]

@@ -9,6 +9,7 @@ from irkit.errors import InputError
 from irkit.formats.documents.batch import DocumentBatch, Part
 from irkit.formats.documents.options import ReadOptions
 from irkit.formats.documents.parsed import BATCH_BYTES, Chunk, Parsed, Skipped, checked, merge
+from irkit.formats.vectors import VECTOR_FIELD
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,9 @@ class ChunkedSource(ABC):
 
 
 def _announce(indexed: list[str], names: set[str]) -> None:
-    if names:
+    if VECTOR_FIELD in names:
+        log.info("Indexing each document's vector. To index text instead, set `collection.fields`.")
+    elif names:
         left_out = sorted(names.difference(indexed))
         rest = f"; left out: {_listed(left_out)} (see `collection.fields`)" if left_out else ""
         log.info("Fields indexed: %s%s", _listed(indexed) or "none", rest)

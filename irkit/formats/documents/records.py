@@ -14,7 +14,9 @@ from irkit.formats.documents.columns import Column, interleave
 from irkit.formats.documents.fields import FieldChoice, choose_fields
 from irkit.formats.documents.options import ReadOptions, field_name
 from irkit.formats.documents.parsed import BATCH_BYTES, Chunk, Parsed, Place
+from irkit.formats.documents.vectors import vector_column, vector_names
 from irkit.formats.json_values import Numeral
+from irkit.formats.vectors import VECTOR_FIELD, is_vector
 from irkit.storage.strings import Strings
 
 Record: TypeAlias = Mapping[Any, Any]
@@ -22,12 +24,14 @@ Cells: TypeAlias = tuple[list[int], list[Any]]  # the documents that have a key,
 
 SAMPLE_RECORDS = 100
 _BATCH_RECORDS = 20_000
+_ENTRY_BYTES = 12  # of a term and its weight in a vector
 
 
 def choose_from(sample: Sequence[Record], options: ReadOptions, place: str) -> FieldChoice:
     cells = _transpose(sample)
     strings = [name for name, (_, values) in cells.items() if any(texts_of(values, numbers=False))]
-    return choose_fields(list(cells), strings, options, place)
+    vectors = (name for name in vector_names(options) if any(map(is_vector, cells.get(name, ([], []))[1])))
+    return choose_fields(list(cells), strings, options, place)._replace(vector=next(vectors, None))
 
 
 def record_chunks(
@@ -50,6 +54,7 @@ def _batched(records: Iterable[tuple[int, Record]], size: int) -> Iterator[tuple
         batch.append(record)
         for value in record.values():
             held += len(value) if type(value) is str else sum(map(len, texts_of(value, numbers=False)))
+            held += _ENTRY_BYTES * len(value) if type(value) is dict else 0
         if held >= size or len(batch) == _BATCH_RECORDS:
             yield numbers, batch
             numbers, batch, held = [], [], 0
@@ -69,7 +74,11 @@ def parse_records(records: Sequence[Record], choice: FieldChoice, place: Place) 
         name: column_of(cells[name], place, numbers=name in choice.fields) for name in choice.among(cells)
     }
     ids = _ids(cells.get(choice.id, ([], [])), len(records), choice.id, place)
-    return Parsed(interleave(ids, columns), frozenset(cells) - {choice.id}, place, choice.fields)
+    if choice.vector:
+        vectors = dict(zip(*cells.get(choice.vector, ([], [])), strict=True))
+        columns[VECTOR_FIELD] = vector_column(vectors, len(records), choice.vector, place)
+    chosen = (*choice.fields, choice.vector) if choice.vector else choice.fields
+    return Parsed(interleave(ids, columns), frozenset(cells) - {choice.id}, place, chosen)
 
 
 def _transpose(records: Sequence[Record]) -> dict[str, Cells]:

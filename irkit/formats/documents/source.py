@@ -77,6 +77,8 @@ class MemorySource(ChunkedSource):
     ) -> None:
         self._documents = list(documents.items() if isinstance(documents, Mapping) else documents)
         self.options = read_options(fields, id_field, encode_ids=encode_ids)
+        if fields is None and all(map(_is_id_and_vector, self._documents)):
+            self._documents = [{"id": doc_id, "vector": vector} for doc_id, vector in self._documents]
 
     def describe(self) -> dict[str, Any]:
         """There are no files to watch, so a digest of the documents tells whether an index is stale."""
@@ -92,6 +94,13 @@ class MemorySource(ChunkedSource):
     def _chunks(self, size: int) -> Iterator[Chunk]:
         records = ((number, _as_record(number, item)) for number, item in enumerate(self._documents, 1))
         return record_chunks(records, "Document", self.options, size)
+
+
+def _is_id_and_vector(document: Any) -> bool:
+    match document:
+        case (_, Mapping() as content) if not hasattr(document, "_asdict"):
+            return not any(isinstance(value, str | Mapping | list | tuple) for value in content.values())
+    return False
 
 
 def _as_record(number: int, document: Any) -> Record:

@@ -11,6 +11,7 @@ from irkit.storage.arrays import Flags, Ints
 
 _COMMON_SHARE = 0.1
 _SMALL_COLLECTION = 100
+_WITH_COMMON_TERMS = ("indri-rm3", "tfidf-rm3", "bo1", "kl")
 _ALPHANUMERIC = np.array([chr(byte).isalnum() and byte < 128 for byte in range(256)])
 
 
@@ -40,7 +41,7 @@ class Candidates:
     def _tests(self, terms: Ints) -> Iterator[tuple[str, Flags]]:
         index, method = self._index, self._method
         yield "stop words", self._stopped.take(self._stopped.searchsorted(terms), mode="clip") != terms
-        if method not in ("indri-rm3", "tfidf-rm3") and index.size > _SMALL_COLLECTION:
+        if method not in _WITH_COMMON_TERMS and index.size > _SMALL_COLLECTION:
             documents = index.size - (0 if self._textbook else index.statistics.empty_documents)
             yield "terms in over a tenth of the documents", index.df[terms] / documents <= _COMMON_SHARE
         if self._textbook:
