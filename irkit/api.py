@@ -15,7 +15,6 @@ from irkit.formats.documents.options import ReadOptions
 from irkit.formats.frames import (
     QrelSource,
     TopicSource,
-    as_qrels,
     is_frame,
     is_nested,
     is_table,
@@ -82,34 +81,37 @@ def evaluate(
     qrels: QrelSource,
     measures: Iterable[str] = DEFAULT_MEASURES,
     *,
-    baseline: str | None = None,
+    baseline: str | Sequence[str] | None = None,
+    all_pairs: bool = False,
     test: str = "t",
     relevance_level: int = 1,
     topics: "TopicSource | None" = None,
     depth: int | None = None,
+    judged_only: bool = False,
 ) -> "Comparison":
-    """Measure named runs (`Run`s, files, DataFrames or dictionaries), and test each against `baseline`.
+    """Measure named runs (`Run`s, files, DataFrames or dictionaries), and test them against the first.
 
+    `baseline` names other runs to test against, `all_pairs` tests every pair, and `test="none"` nothing.
     Means are over the judged topics, or those of them in `topics`. A topic that a run lacks scores 0.
     """
     from irkit.evaluation import comparison
+    from irkit.evaluation.evaluator import qrels_for
 
     if not isinstance(runs, Mapping) or not all(
         isinstance(name, str) and _is_run(runs[name]) for name in runs
     ):
         raise ConfigError("evaluate takes runs by name, such as {'bm25': run}.")
-    given = {"measures": measures, "test": test, "relevance_level": relevance_level}
+    given: dict[str, Any] = {"measures": measures, "test": test, "relevance_level": relevance_level}
+    given |= {"baseline": baseline, "all_pairs": all_pairs, "judged_only": judged_only}
     settings = checked(given, EvaluateSettings, "evaluate")
     return comparison.evaluate(
         runs,
-        as_qrels(qrels),
+        qrels_for(settings.measures, qrels),
         settings.measures,
         topics=None if topics is None else topic_ids(topics),
-        relevance_level=settings.relevance_level,
         depth=depth,
-        baseline=baseline,
-        test=settings.test,
         notes=marked_notes(runs),
+        **settings.options(),
     )
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from irkit.cli.options import FILE, NEW_FILE, configured, table_format
+from irkit.cli.options import FILE, NEW_FILE, configured, table_format, table_options
 
 if TYPE_CHECKING:
     from irkit.experiments.experiment import Experiment
@@ -22,12 +22,10 @@ log = logging.getLogger(__name__)
     "-l", "--relevance-level", type=click.IntRange(1), help="The lowest relevant grade.  [default: 1]"
 )
 @click.option("-M", "--depth", type=click.IntRange(1), help="Score only so many results of each topic.")
+@click.option("-J", "--judged-only", is_flag=True, help="Remove unjudged documents from the rankings.")
 @click.option("-q", "--per-topic", is_flag=True, help="Give every topic's values too.")
-@click.option("--baseline", metavar="NAME", help="Test the other runs against this one.")
-@click.option(
-    "--test", type=click.Choice(["t", "randomisation"]), help="The test behind the marks.  [default: t]"
-)
 @click.option("--residual", type=FILE, help="Leave out the documents that these judgments list.")
+@table_options
 @table_format
 @click.option("--report", type=NEW_FILE, help="Also write this self-contained HTML page.")
 @click.option("--expected", type=FILE, help="Fail if a figure has left this table.")
@@ -61,25 +59,24 @@ def evaluate(
 
     from irkit.config.sections import EvaluateSettings
     from irkit.evaluation import regression
+    from irkit.evaluation.evaluator import qrels_for
     from irkit.evaluation.measures import parse_measures
     from irkit.evaluation.tables import render
     from irkit.experiments.comparing import compare
     from irkit.experiments.display.report_page import write_page
-    from irkit.formats.qrels import read_qrels
     from irkit.formats.runs import name_runs
 
     runs = name_runs(files)
     settings = experiment.config.evaluate if experiment else EvaluateSettings()
-    settings = structs.replace(settings, **{key: value for key, value in changes.items() if value})
-    baseline = next(
-        (name for name, path in runs.items() if str(path) == settings.baseline), settings.baseline
-    )
+    settings = settings.changed(**changes)
+    by_path = {str(path): name for name, path in runs.items()}
+    baseline = tuple(by_path.get(given, given) for given in settings.baselines)
     asked = {measure._replace(name="") for measure in parse_measures(settings.measures)}
     gated = parse_measures(regression.expected_measures(expected)) if expected else []
     measures = (*settings.measures, *(each.name for each in gated if each._replace(name="") not in asked))
     evaluated = compare(
         runs,
-        experiment.qrels if experiment else read_qrels(str(qrels)),
+        experiment.qrels if experiment else qrels_for(measures, Path(str(qrels))),
         structs.replace(settings, measures=measures, baseline=baseline),
         topics=experiment.topics if experiment and experiment.collection.has_topics else None,
         depth=depth,

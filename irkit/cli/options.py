@@ -24,6 +24,42 @@ table_format = click.option(
 )
 
 
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options for tests and tables. `EvaluateSettings.changed` takes what they pass on."""
+    tests = click.Choice(["t", "randomisation", "wilcoxon", "tukey", "none"])
+    options = [
+        click.option(
+            "--baseline",
+            metavar="NAME",
+            multiple=True,
+            help="Test against this run, not the first. Repeatable.",
+        ),
+        click.option("--all-pairs", is_flag=True, help="Test every run against every other."),
+        click.option("--test", type=tests, help="The test behind the marks.  [default: t]"),
+        click.option("--differences", is_flag=True, help="Also list differences, intervals and p-values."),
+        click.option("--decimals", type=click.IntRange(1, 10), help="Decimal places.  [default: 4]"),
+        click.option("--caption", type=utf8, metavar="TEXT", help="The table's caption."),
+        click.option("--label", help="Its LaTeX label."),
+        click.option(
+            "--name",
+            "names",
+            metavar="NAME=TEXT",
+            multiple=True,
+            callback=_display_names,
+            help="What tables call a run, measure or collection. Repeatable.",
+        ),
+    ]
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def _display_names(_context: object, _option: object, given: Sequence[str]) -> dict[str, str]:
+    # A measure's name may hold an equals sign of its own, in brackets.
+    found = [re.fullmatch(r"((?:\([^)]*\)|[^=])+)=(.+)", utf8(text), re.DOTALL) for text in given]
+    if None in found:
+        raise click.BadParameter("write it as NAME=TEXT, such as bm25-tuned=BM25.")
+    return {pair[1]: pair[2] for pair in found if pair}
+
+
 def utf8(argument: str) -> str:
     """An option's text. In a C locale Python leaves what is not ASCII undecoded."""
     return argument.encode(errors="surrogateescape").decode(errors="replace")

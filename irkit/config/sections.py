@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.simulation.settings import SimulationSettings
@@ -13,6 +13,7 @@ from irkit.config.system import Expansion, System
 from irkit.datasets.collection import CollectionSettings
 from irkit.errors import ConfigError, suggestion
 from irkit.evaluation.measures import DEFAULT_MEASURES
+from irkit.evaluation.style import Style
 from irkit.index.settings import IndexSettings
 from irkit.pipeline.stage import MAX_DEPTH
 
@@ -25,12 +26,36 @@ class IndexSection(IndexSettings, frozen=True, kw_only=True):
     path: Annotated[str, Meta(description="The index's folder. Default: indexes/CONFIG.")] = "indexes/index"
 
 
-class EvaluateSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class EvaluateSettings(Style, frozen=True, kw_only=True):
     measures: tuple[str, ...] = DEFAULT_MEASURES
     relevance_level: Annotated[int, Meta(ge=1, description="The lowest grade that is relevant.")] = 1
-    baseline: Annotated[str | None, Meta(description="The run that the others are tested against.")] = None
-    test: Annotated[Literal["t", "randomisation"], Meta(description="The test behind the marks.")] = "t"
+    judged_only: Annotated[bool, Meta(description="Remove unjudged documents from the rankings.")] = False
+    baseline: Annotated[
+        str | tuple[str, ...] | None, Meta(description="The runs to test against. Default: the first.")
+    ] = None
+    all_pairs: Annotated[bool, Meta(description="Test every run against every other.")] = False
+    test: Annotated[
+        Literal["t", "randomisation", "wilcoxon", "tukey", "none"],
+        Meta(description="The test behind the marks."),
+    ] = "t"
     runs: Annotated[tuple[str, ...], Meta(description="Other tools' run files to compare too.")] = ()
+
+    @property
+    def baselines(self) -> tuple[str, ...]:
+        return (self.baseline,) if isinstance(self.baseline, str) else self.baseline or ()
+
+    def changed(self, **flags: Any) -> "EvaluateSettings":
+        """The settings with the command-line options that were given."""
+        given = {key: value for key, value in flags.items() if value}
+        if "baseline" in given:
+            given.setdefault("all_pairs", False)
+        return structs.replace(self, **given | {"names": self.names | given.get("names", {})})
+
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments for `comparison.evaluate`."""
+        keys = ("relevance_level", "judged_only", "baseline", "all_pairs", "test")
+        style = Style(**{key: getattr(self, key) for key in Style.__struct_fields__})
+        return {key: getattr(self, key) for key in keys} | {"style": style}
 
 
 class ClusterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

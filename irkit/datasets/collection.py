@@ -1,6 +1,7 @@
 """A test collection: an ir_datasets id, local files, or some of each."""
 
 import logging
+from collections.abc import Callable
 from collections.abc import Collection as Container
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,7 @@ from irkit.formats.documents.options import ReadOptions, read_options
 from irkit.formats.frames import Naming, qrels_frame, topics_frame
 from irkit.formats.ids import unpadded
 from irkit.formats.qrels import Qrels, read_qrels
+from irkit.formats.subtopics import SubtopicQrels, read_subtopic_qrels
 from irkit.formats.topics import is_smart_file, is_structured, read_topics
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ class CollectionSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unkno
         str | list[str], Meta(description="The parts of a topic that make its query.")
     ] = "title"
     structured: Annotated[bool, Meta(description="Topics are written in the query language.")] = False
+    subtopics: Annotated[bool, Meta(description="The qrels' second column is a subtopic.")] = False
     grades: Annotated[dict[int, int], Meta(description="Grades to replace, old to new.")] = {}
 
     def __post_init__(self) -> None:
@@ -145,7 +148,8 @@ class Collection:
     def _qrels(self) -> Qrels | None:
         settings = self.settings
         if settings.qrels:
-            qrels = read_qrels(settings.qrels, encoding=settings.encoding, encode_ids=settings.encode_ids)
+            read: Callable[..., Qrels] = read_subtopic_qrels if settings.subtopics else read_qrels
+            qrels = read(settings.qrels, encoding=settings.encoding, encode_ids=settings.encode_ids)
         elif self._dataset_has("qrels"):
             from irkit.datasets.ir_datasets import dataset_qrels
 
@@ -159,6 +163,8 @@ class Collection:
             return None
         if not (new := settings.grades):
             return qrels
+        if isinstance(qrels, SubtopicQrels):
+            return qrels.regraded(new)
         return {topic: {doc: new.get(old, old) for doc, old in docs.items()} for topic, docs in qrels.items()}
 
     def _dataset(self, wanted: str) -> str:

@@ -15,6 +15,7 @@ from irkit.formats.documents.parts import ChunkedSource
 from irkit.formats.documents.records import record_chunks
 from irkit.formats.documents.source import describe_options
 from irkit.formats.qrels import Qrels, qrels_of
+from irkit.formats.subtopics import subtopic_qrels_of
 from irkit.formats.topics import topics_of
 
 _SETTINGS = {"docs": "documents", "queries": "topics", "qrels": "qrels"}
@@ -36,7 +37,12 @@ def dataset_qrels(dataset_id: str, encode_ids: bool) -> Qrels:
         for number, qrel in _items(dataset_id, "qrels"):
             yield number, str(qrel.query_id), str(qrel.doc_id), str(qrel.relevance)
 
-    return qrels_of(judgments, f"Dataset {dataset_id}", encode_ids=encode_ids, unit="judgment")
+    source = f"Dataset {dataset_id}"
+    if "subtopic_id" in _load(dataset_id).qrels_cls()._fields:
+        subtopics = (str(qrel.subtopic_id) for _, qrel in _items(dataset_id, "qrels"))
+        judged = zip(subtopics, judgments(), strict=True)
+        return subtopic_qrels_of(judged, source, encode_ids=encode_ids, unit="judgment")
+    return qrels_of(judgments, source, encode_ids=encode_ids, unit="judgment")
 
 
 class DatasetSource(ChunkedSource):

@@ -1,50 +1,57 @@
-"""Several runs on the same topics, and how each differs from a baseline."""
+"""Several runs on the same topics, and how each differs from the baselines."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from msgspec import structs
 
 from irkit.errors import ConfigError, suggestion
-from irkit.evaluation import significance
+from irkit.evaluation.contrasts import TESTS, Contrast, PairedTests
 from irkit.evaluation.evaluator import Evaluator, RunSource, Scores
 from irkit.evaluation.measures import DEFAULT_MEASURES, Measure
+from irkit.evaluation.style import Style
 from irkit.formats.frames import Naming, column_names, make_frame
+from irkit.settings.python import checked
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-TESTS = ("t", "randomisation")
-ALPHA = 0.05
-
-
-class Contrast(NamedTuple):
-    """One run against the baseline on one measure. For `gm_*` the differences are of logarithms."""
-
-    difference: float  # the mean over topics
-    low: float  # the ends of its 95% bootstrap interval
-    high: float
-    p_t: float
-    p_t_holm: float
-    p_randomisation: float
-    p_randomisation_holm: float
-    wins: int
-    ties: int
-    losses: int
-    significant: bool  # by the chosen test, corrected
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """The scores of named runs on the same topics, and their tests against a baseline."""
+    """The scores of named runs on the same topics, and their tests against the baselines."""
 
     scores: dict[str, Scores]
     evaluator: Evaluator
-    baseline: str | None
+    baselines: tuple[str, ...]  # every run, for all pairs; none if nothing is tested
     test: str
-    contrasts: dict[str, dict[str, Contrast]]  # by run, then measure; empty without a baseline
     notes: dict[str, str]
+    all_pairs: bool
+    style: Style
+
+    @property
+    def baseline(self) -> str | None:
+        return next(iter(self.baselines), None)
+
+    @cached_property
+    def tests(self) -> PairedTests:
+        return PairedTests(self.scores, self.baselines, self.test)
+
+    @property
+    def contrasts(self) -> dict[str, dict[str, Contrast]]:
+        """Against the first baseline: by run, then measure."""
+        return next(iter(self.contrasts_by_baseline.values()), {})
+
+    @property
+    def contrasts_by_baseline(self) -> dict[str, dict[str, dict[str, Contrast]]]:
+        return self.tests.contrasts
+
+    @property
+    def unjudged(self) -> list[str]:
+        """The topics that are left out because they have no judgments."""
+        return list(dict.fromkeys(topic for scores in self.scores.values() for topic in scores.unjudged))
 
     @property
     def topics(self) -> list[str]:
@@ -58,11 +65,21 @@ class Comparison:
     def means(self) -> dict[str, dict[str, float]]:
         return {name: scores.means for name, scores in self.scores.items()}
 
-    def table(self, format: str = "terminal", *, per_topic: bool = False) -> str:
-        """As `irkit evaluate --format` prints it."""
+    def table(self, format: str = "terminal", *, per_topic: bool = False, **style: Any) -> str:
+        """As `irkit evaluate --format` prints it.
+
+        `style` takes `differences`, `decimals`, `caption`, `label` and `names`.
+        """
         from irkit.evaluation.tables import render
 
-        return render(self, format, per_topic=per_topic)
+        return render(self.styled(**style), format, per_topic=per_topic)
+
+    def styled(self, **changes: Any) -> "Comparison":
+        """The same comparison with another style, and whatever tests have been done."""
+        style = checked(structs.asdict(self.style) | changes, Style, "table")
+        other = replace(self, style=style)
+        vars(other)["tests"] = self.tests
+        return other
 
     def to_frame(self, names: Naming = "pyterrier", *, per_topic: bool = False) -> "DataFrame":
         """A row of means for each run, or with `per_topic` a row for each run, topic and measure."""
@@ -79,13 +96,14 @@ class Comparison:
         return self._frame(header, rows)
 
     def contrasts_frame(self) -> "DataFrame":
-        """A row for each run and measure that was tested against the baseline."""
+        """A row for each run and measure that was tested, against each baseline."""
         rows = [
-            (name, measure, *contrast)
-            for name, contrasts in self.contrasts.items()
+            (name, measure, *contrast, baseline)
+            for baseline, by_run in self.contrasts_by_baseline.items()
+            for name, contrasts in by_run.items()
             for measure, contrast in contrasts.items()
         ]
-        return self._frame(["name", "measure", *Contrast._fields], rows)
+        return self._frame(["name", "measure", *Contrast._fields, "baseline"], rows)
 
     def __eq__(self, other: object) -> bool:
         return self._content() == other._content() if isinstance(other, Comparison) else NotImplemented
@@ -106,8 +124,8 @@ class Comparison:
 
     def _content(self) -> tuple[object, ...]:
         """The contrasts are left out, since they follow from the rest."""
-        scope = self.evaluator.relevance_level, self.evaluator.depth
-        return self.scores, scope, self.baseline, self.test, self.notes
+        scope = self.evaluator.relevance_level, self.evaluator.depth, self.evaluator.judged_only
+        return self.scores, scope, self.baselines, self.test, self.notes
 
     def _frame(self, header: list[str], rows: list[tuple[Any, ...]]) -> "DataFrame":
         """Each row starts with a run's name. A run's footnote follows it here as into every table."""
@@ -125,53 +143,35 @@ def evaluate(
     topics: Iterable[str] | None = None,
     relevance_level: int = 1,
     depth: int | None = None,
-    baseline: str | None = None,
+    judged_only: bool = False,
+    baseline: str | Sequence[str] | None = None,
+    all_pairs: bool = False,
     test: str = "t",
     notes: Mapping[str, str] | None = None,
+    style: Style | None = None,
 ) -> Comparison:
-    """Score named runs (files, `Run`s or dictionaries), and test each against `baseline` if one is named.
+    """Score named runs (files, `Run`s or dictionaries), and test them against the baselines or the first.
 
     Means are over the judged topics, or over those of them in `topics`; one that a run lacks scores 0.
     `notes` gives runs a footnote in every table.
     """
     if not runs:
         raise ConfigError("There is no run to evaluate.")
-    if baseline is not None and baseline not in runs:
-        raise ConfigError(f"The baseline {baseline!r} is not one of the runs. {suggestion(baseline, runs)}")
     if test not in TESTS:
         raise ConfigError(f"Unknown significance test {test!r}. {suggestion(test, TESTS)}")
-    evaluator = Evaluator(qrels, measures, topics=topics, relevance_level=relevance_level, depth=depth)
-    scores = {name: evaluator.score(run, name) for name, run in runs.items()}
-    contrasts = _contrasts(scores, baseline, test) if baseline is not None and len(scores) > 1 else {}
-    noted = {name: notes[name] for name in runs if notes and name in notes}
-    return Comparison(scores, evaluator, baseline, test, contrasts, noted)
-
-
-def _contrasts(scores: dict[str, Scores], baseline: str, test: str) -> dict[str, dict[str, Contrast]]:
-    base = scores[baseline]
-    others = [name for name in scores if name != baseline]
-    pairs = [(name, measure) for measure in base.measures for name in others]
-    differences = np.column_stack(
-        [scores[name].terms(measure) - base.terms(measure) for name, measure in pairs]
+    baselines = _baselines(list(runs), [baseline] if isinstance(baseline, str) else baseline, all_pairs)
+    evaluator = Evaluator(
+        qrels, measures, topics=topics, relevance_level=relevance_level, depth=depth, judged_only=judged_only
     )
-    differences[np.abs(differences) < significance.ROUNDING] = 0
-    raw = {
-        "t": significance.paired_t_test(differences),
-        "randomisation": significance.randomisation_test(differences),
-    }
-    # The tests that are corrected together are those of one measure.
-    corrected = {
-        name: np.apply_along_axis(significance.holm, 1, p.reshape(-1, len(others))).ravel()
-        for name, p in raw.items()
-    }
-    columns = [
-        differences.mean(axis=0),
-        *significance.bootstrap_intervals(differences).T,
-        *(p[name] for name in TESTS for p in (raw, corrected)),
-        *((np.sign(differences) == sign).sum(axis=0) for sign in (1, 0, -1)),
-        corrected[test] < ALPHA,
-    ]
-    contrasts: dict[str, dict[str, Contrast]] = {name: {} for name in others}
-    for number, (name, measure) in enumerate(pairs):
-        contrasts[name][measure.name] = Contrast(*(column[number].item() for column in columns))
-    return contrasts
+    scores = {name: evaluator.score(run, name) for name, run in runs.items()}
+    noted = {name: notes[name] for name in runs if notes and name in notes}
+    if test == "none" or len(runs) == 1:
+        baselines = ()
+    return Comparison(scores, evaluator, baselines, test, noted, all_pairs, style or Style())
+
+
+def _baselines(runs: list[str], named: Sequence[str] | None, all_pairs: bool) -> tuple[str, ...]:
+    for name in named or ():
+        if name not in runs:
+            raise ConfigError(f"The baseline {name!r} is not one of the runs. {suggestion(name, runs)}")
+    return tuple(runs if all_pairs else dict.fromkeys(named or runs[:1]))

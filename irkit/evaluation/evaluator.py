@@ -1,6 +1,6 @@
 """Scoring runs against one set of judgments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -9,10 +9,13 @@ import numpy as np
 
 from irkit.errors import ConfigError
 from irkit.evaluation.judgments import NOT_RETRIEVED, Judgments, Placement
-from irkit.evaluation.measures import DEFAULT_MEASURES, Measure, parse_measures
+from irkit.evaluation.measures import DEFAULT_MEASURES, OWN_FAMILIES, Measure, needs_subtopics, parse_measures
 from irkit.evaluation.trec_eval import MAX_GRADE, measure_values
-from irkit.formats.frames import Naming, column_names, make_frame
+from irkit.evaluation.user_models import own_values
+from irkit.formats.frames import Naming, QrelSource, as_qrels, column_names, make_frame
+from irkit.formats.qrels import Qrels
 from irkit.formats.runs import Run, read_run
+from irkit.formats.subtopics import SubtopicQrels, as_subtopic_qrels
 from irkit.storage.arrays import Floats
 
 if TYPE_CHECKING:
@@ -32,6 +35,7 @@ class Scores:
     values: dict[str, Floats]
     measures: list[Measure]
     unanswered: int  # topics with no results, which score as an empty ranking does
+    unjudged: Sequence[str] = ()  # topics that are left out because they have no judgments
 
     @property
     def means(self) -> dict[str, float]:
@@ -83,6 +87,7 @@ class Evaluator:
         topics: Iterable[str] | None = None,
         relevance_level: int = 1,
         depth: int | None = None,
+        judged_only: bool = False,
     ) -> None:
         if not 1 <= relevance_level <= MAX_GRADE:
             raise ConfigError(f"The relevance level must be from 1 to {MAX_GRADE:,}, not {relevance_level}.")
@@ -91,18 +96,38 @@ class Evaluator:
         self.measures = parse_measures(measures)
         self.relevance_level = relevance_level
         self.depth = depth
+        self.judged_only = judged_only
         self._judgments = Judgments(qrels, topics)
         self.topics = self._judgments.topics
+        if any(measure.family == "alpha_nDCG" for measure in self.measures):
+            self._judgments.require_subtopics()
 
     def score(self, run: RunSource, name: str = "the run", *, quiet: bool = False) -> Scores:
         """Measure a run. `quiet` suits a few topics, which may well retrieve nothing that is judged."""
-        ranks, lengths = self._judgments.place(load_run(run), name, quiet)
+        run, judgments = load_run(run), self._judgments
+        ranks, lengths = judgments.place(run, name, quiet)
         if self.depth is not None and self.depth < int(lengths.max()):
             ranks, lengths = np.where(ranks < self.depth, ranks, NOT_RETRIEVED), lengths.clip(max=self.depth)
-        values = measure_values(
-            self.measures, self._judgments, Placement(ranks, lengths), self.relevance_level
-        )
-        return Scores(self.topics, values, self.measures, int((lengths == 0).sum()))
+        placement, values = Placement(ranks, lengths), {}
+        whole = [each for each in self.measures if not (each.judged_only or self.judged_only)]
+        values |= self._values(whole, placement)
+        if condensed := [each for each in self.measures if each not in whole]:
+            values |= self._values(condensed, judgments.judged_only(placement))
+        values = {measure.name: values[measure.name] for measure in self.measures}
+        unanswered = int((lengths == 0).sum())
+        return Scores(self.topics, values, self.measures, unanswered, judgments.unjudged(run.topics))
+
+    def _values(self, measures: list[Measure], placement: Placement) -> dict[str, Floats]:
+        given = self._judgments, placement, self.relevance_level
+        own = {each.name: own_values(each, *given) for each in measures if each.family in OWN_FAMILIES}
+        return own | measure_values([each for each in measures if each.name not in own], *given)
+
+
+def qrels_for(measures: Iterable[str], given: QrelSource) -> Qrels:
+    """Read judgments, by subtopic if one of the measures needs that."""
+    if isinstance(given, SubtopicQrels):
+        return given
+    return as_subtopic_qrels(given) if needs_subtopics(measures) else as_qrels(given)
 
 
 def load_run(source: RunSource) -> Run:

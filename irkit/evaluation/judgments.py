@@ -1,7 +1,7 @@
 """Judgments as arrays, and where a run ranks each judged document."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from irkit.errors import InputError
 from irkit.formats.ids import unpadded
 from irkit.formats.runs import Run
+from irkit.formats.subtopics import SubtopicQrels
 from irkit.storage.arrays import Ints, offsets_of
 from irkit.storage.strings import Strings
 
@@ -34,12 +35,16 @@ class Judgments:
         judged = {str(topic): grades for topic, grades in qrels.items() if grades}
         if not judged:
             raise InputError("The qrels hold no judgments.")
-        if topics is not None:
-            chosen = [str(topic) for topic in topics]
+        self._all_judged = list(judged)
+        self._empty = [str(topic) for topic, grades in qrels.items() if not grades]
+        self._chosen = chosen = None if topics is None else [str(topic) for topic in topics]
+        if chosen is not None:
             if not (common := by_topic(judged, chosen)):
                 raise _no_common_topic("the topic set", chosen, list(judged))
             judged = common
         self.topics = list(judged)
+        self._judged = judged
+        self._subtopics = by_topic(qrels.subtopics, self.topics) if isinstance(qrels, SubtopicQrels) else None
         self.offsets = offsets_of([len(grades) for grades in judged.values()])
         self.owners = np.repeat(np.arange(len(judged)), np.diff(self.offsets))
         grades = np.array([grade for grades in judged.values() for grade in grades.values()])
@@ -55,6 +60,34 @@ class Judgments:
         keys = self.owners * len(self._docs) + encoded.indices.to_numpy()
         self._by_key = np.argsort(keys)
         self._keys = keys[self._by_key]
+
+    def require_subtopics(self) -> None:
+        if self._subtopics is None:
+            raise InputError(
+                "α-nDCG needs judgments by subtopic, in lines of 'topic subtopic document grade'. "
+                "In a config, set collection.subtopics: true."
+            )
+
+    def subtopic_grades(self) -> Iterator[list[tuple[str, Mapping[str, int]]]]:
+        """For each topic, its judged documents in order, each with its grade for each subtopic."""
+        for topic, grades in (self._subtopics or {}).items():
+            yield [(doc, grades[doc]) for doc in self._judged[topic]]
+
+    def unjudged(self, topics: list[str]) -> list[str]:
+        """The topics with no judgments, of a run or the qrels, or else of the chosen topic set."""
+        if topics == self.topics and not self._empty and self._chosen is None:
+            return []
+        asked = list(dict.fromkeys([*topics, *self._empty])) if self._chosen is None else self._chosen
+        return [asked[at] for at in np.flatnonzero(match_topics(asked, self._all_judged) < 0)]
+
+    def judged_only(self, placement: Placement) -> Placement:
+        """The rankings without unjudged documents. As in trec_eval, a negative grade is no judgment."""
+        kept = np.flatnonzero((placement.ranks != NOT_RETRIEVED) & (self.grades >= 0))
+        kept = kept[np.lexsort((placement.ranks[kept], self.owners[kept]))]
+        lengths = np.bincount(self.owners[kept], minlength=len(self.topics))
+        ranks = np.full(len(self.grades), NOT_RETRIEVED)
+        ranks[kept] = np.arange(len(kept)) - offsets_of(lengths)[self.owners[kept]]
+        return Placement(ranks, lengths)
 
     def place(self, run: Run, name: str, quiet: bool = False) -> Placement:
         import pyarrow.compute as pc

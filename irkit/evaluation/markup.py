@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from html import escape
+from operator import add
 
 from irkit.evaluation.table_contents import Cell, Table
 
 _LINE_WIDTH = 64  # about the characters that fit across LaTeX's article class
 _ROWS_ON_A_PAGE = 40
+_PLAIN_SIGNS = str.maketrans("↑↓", "+-")
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a line break these would be its argument
@@ -19,6 +21,7 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "α": r"$\alpha$",
         "`": r"\textasciigrave{}",
         '"': r"\texttt{\char34}",
     }
@@ -29,21 +32,32 @@ def terminal(table: Table) -> str:
     def shown(cell: Cell) -> str:
         return visible(cell.text) + (f" [{cell.mark}]" if cell.mark else "")
 
-    marked = any(cell.change for row in table.rows for cell in row)
+    def signs(cell: Cell, widest: str) -> str:
+        return f" {cell.signs.translate(_PLAIN_SIGNS):{len(widest)}}" if widest else ""
+
+    widest = _widest_signs(table)
     rows = [
-        [
-            shown(cell) + ("  ", " +", " -")[cell.change] * (marked and column >= table.labels)
-            for column, cell in enumerate(row)
-        ]
+        [shown(cell) + signs(cell, most) for cell, most in zip(row, widest, strict=True)]
         for row in [table.header, *table.rows]
     ]
     header, *body = padded(rows, table.labels)
     rule = ["-" * _width(text) for text in header]
     notes = [
-        ("+/- " if note.change else f"[{note.mark}] " if note.mark else "") + visible(note.text)
+        ("+/- " if note.signs else f"[{note.mark}] " if note.mark else "") + visible(note.text)
         for note in table.notes
     ]
-    return "".join(f"{line.rstrip()}\n" for line in [*map("  ".join, [header, rule, *body]), *notes])
+    caption = [visible(table.caption)] if table.caption else []
+    lines = [*caption, *map("  ".join, [header, rule, *body]), *notes]
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _widest_signs(table: Table) -> list[str]:
+    """The longest signs of each column. Where there are any, every column of figures has room for one."""
+    least = "↑" if any(cell.signs for row in table.rows for cell in row) else ""
+    return [
+        max(least, *(cell.signs for cell in column), key=len) if number >= table.labels else ""
+        for number, column in enumerate(zip(table.header, *table.rows, strict=True))
+    ]
 
 
 def markdown(table: Table) -> str:
@@ -55,11 +69,12 @@ def markdown(table: Table) -> str:
 
     def shown(cell: Cell, is_figure: bool) -> str:
         text = f"**{cell.text}**" if cell.best else cell.text if is_figure else escaped(cell.text)
-        return text + ("", " ↑", " ↓")[cell.change] + (f" <sup>{cell.mark}</sup>" if cell.mark else "")
+        return text + _raised(cell)
 
     header, *body = padded(_rows(table, shown), table.labels)
     rule = ["-" * (_width(text) - 1) + "-:"[column >= table.labels] for column, text in enumerate(header)]
-    lines = [f"| {' | '.join(row)} |\n" for row in [header, rule, *body]]
+    lines = [f"{escaped(table.caption)}\n\n"] if table.caption else []
+    lines += [f"| {' | '.join(row)} |\n" for row in [header, rule, *body]]
     lines += [f"\n{_note_sign(note)}{escaped(note.text)}\n" for note in table.notes]
     return "".join(lines)
 
@@ -67,7 +82,7 @@ def markdown(table: Table) -> str:
 def html(table: Table) -> str:
     def shown(cell: Cell, is_figure: bool = False) -> str:
         text = f"<b>{escape(cell.text)}</b>" if cell.best else escape(visible(cell.text))
-        return text + ("", " ↑", " ↓")[cell.change] + (f" <sup>{cell.mark}</sup>" if cell.mark else "")
+        return text + _raised(cell)
 
     def row(cells: list[str], tag: str) -> str:
         sides = ["left" if column < table.labels else "right" for column in range(len(cells))]
@@ -78,15 +93,23 @@ def html(table: Table) -> str:
         return f"<tr>{''.join(parts)}</tr>"
 
     header, *body = _rows(table, shown)
-    lines = ["<table>", f"<thead>{row(header, 'th')}</thead>", "<tbody>"]
+    caption = f"<caption>{shown(Cell(table.caption))}</caption>" if table.caption else ""
+    lines = [f"<table>{caption}", f"<thead>{row(header, 'th')}</thead>", "<tbody>"]
     lines += [*(row(cells, "td") for cells in body), "</tbody>", "</table>"]
     lines += [f"<p>{_note_sign(note)}{shown(Cell(note.text))}</p>" for note in table.notes]
     # These classes keep a notebook from reading a name between dollar signs as mathematics.
     return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *lines, "</div>\n"])
 
 
+def _raised(cell: Cell) -> str:
+    """What follows a cell's text in Markdown and HTML."""
+    if cell.signs in ("↑", "↓"):
+        return f" {cell.signs}"
+    return f" <sup>{raised}</sup>" if (raised := cell.signs or cell.mark) else ""
+
+
 def _note_sign(note: Cell) -> str:
-    return "↑↓ " if note.change else f"<sup>{note.mark}</sup> " if note.mark else ""
+    return "↑↓ " if note.signs else f"<sup>{note.mark}</sup> " if note.mark else ""
 
 
 def latex(table: Table) -> str:
@@ -96,24 +119,32 @@ def latex(table: Table) -> str:
     def shown(cell: Cell, is_figure: bool) -> str:
         text = escaped(cell.text).replace("-", "$-$") if is_figure else escaped(cell.text)
         text = rf"\textbf{{{text}}}" if cell.best else text
-        # The arrow takes no room, so that digits stay aligned.
-        arrow = ("", r"\rlap{$^\uparrow$}", r"\rlap{$^\downarrow$}")[cell.change]
-        return text + arrow + (rf"\textsuperscript{{{cell.mark}}}" if cell.mark else "")
+        # The signs take no room, so that digits stay aligned.
+        signs = rf"\rlap{{{_latex_signs(cell.signs)}}}" if cell.signs else ""
+        return text + signs + (rf"\textsuperscript{{{cell.mark}}}" if cell.mark else "")
 
     def sign(note: Cell) -> str:
-        return r"$^{\uparrow\downarrow}$" if note.change else shown(Cell("", note.mark), False)
+        return _latex_signs(note.signs) if note.signs else shown(Cell("", note.mark), False)
 
-    header, *body = [" & ".join(row) + r" \\" for row in _rows(table, shown)]
-    notes = [sign(note) + escaped(note.text) for note in table.notes]
-    caption = [r"\caption{" + "\n".join(notes) + "}"] if notes else []
+    # One arrow fits between two columns; letters need room of their own.
+    room = [rf"\phantom{{{_latex_signs(most)}}}" if len(most) > 1 else "" for most in _widest_signs(table)]
+    header, *body = [" & ".join(map(add, row, room)) + r" \\" for row in _rows(table, shown)]
+    for first in table.sections:
+        body[first] = "\\midrule\n" + body[first]
+    notes = [escaped(table.caption)] if table.caption else []
+    notes += [sign(note) + escaped(note.text) for note in table.notes]
+    label = rf"\label{{{table.label}}}" if table.label else ""
+    caption = [r"\caption{" + "\n".join(notes) + "}" + label] if notes else []
     columns = "{" + "l" * table.labels + "r" * (len(table.header) - table.labels) + "}"
     top = [r"\toprule", header, r"\midrule"]
-    is_wide = len("  ".join(padded(_rows(table, lambda cell, _: cell.text), table.labels)[0])) > _LINE_WIDTH
-    size = [r"\footnotesize\setlength{\tabcolsep}{2pt}"] * is_wide
+    plain = padded(_rows(table, lambda cell, _: cell.text + cell.signs[1:]), table.labels)
+    size = [r"\footnotesize\setlength{\tabcolsep}{3pt}"] if len("  ".join(plain[0])) > _LINE_WIDTH else []
     if len(body) > _ROWS_ON_A_PAGE:
         lines = [rf"\begin{{longtable}}{columns}% needs \usepackage{{booktabs,longtable}}"]
         lines += [
             *(text + r" \\" for text in caption),
+            *top,
+            r"\endfirsthead",  # or every page would define the label again
             *top,
             r"\endhead",
             *body,
@@ -133,6 +164,13 @@ def latex(table: Table) -> str:
             r"\end{table}",
         ]
     return "\n".join(lines) + "\n"
+
+
+def _latex_signs(signs: str) -> str:
+    raised = (
+        re.sub("[a-z,]+", r"\\mathrm{\g<0>}", signs).replace("↑", r"\uparrow").replace("↓", r"\downarrow")
+    )
+    return f"$^{raised}$" if signs in ("↑", "↓") else f"$^{{{raised}}}$"
 
 
 def _rows(table: Table, shown: Callable[[Cell, bool], str]) -> list[list[str]]:

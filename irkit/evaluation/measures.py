@@ -16,10 +16,11 @@ MAX_CUTOFF = 10_000_000
 
 _RANKS = "5,10,15,20,30,100,200,500,1000"
 RECALL_LEVELS = tuple(tenth / 10 for tenth in range(11))
+OWN_FAMILIES = ("ERR", "rbp", "rbp_resid", "unj", "alpha_nDCG")  # those that pytrec_eval lacks
 
 # Families that give one column for each parameter, with the parameters of the bare name.
 _AT_RANKS = dict.fromkeys(("P", "recall", "ndcg_cut", "map_cut", "relative_P"), _RANKS)
-_AT_RANKS |= {"success": "1,5,10", "judged": "10"}
+_AT_RANKS |= {"success": "1,5,10", "judged": "10", "unj": "5,10,20", "ERR": "20", "alpha_nDCG": "10"}
 _AT_FRACTIONS = {
     "iprec_at_recall": ",".join(map(str, RECALL_LEVELS)),
     "Rprec_mult": ",".join(str(fifth / 5) for fifth in range(1, 11)),
@@ -36,13 +37,16 @@ _OTHER_SPELLINGS = {
     "AP": "map", "RR": "recip_rank", "MRR": "recip_rank", "R": "recall", "Precision": "P",
     "IPrec": "iprec_at_recall", "NumQ": "num_q", "NumRet": "num_ret", "NumRel": "num_rel",
     "NumRelRet": "num_rel_ret", "SetP": "set_P", "SetR": "set_recall", "SetF": "set_F", "SetAP": "set_map",
-    "SetRelP": "set_relative_P",
+    "SetRelP": "set_relative_P", "α_nDCG": "alpha_nDCG", "α-nDCG": "alpha_nDCG", "alpha-nDCG": "alpha_nDCG",
 }  # fmt: skip
-_SPELLINGS = {family: family for family in (*_ALL_TREC, "judged")} | _OTHER_SPELLINGS
+_SPELLINGS = {family: family for family in (*_ALL_TREC, "judged", *OWN_FAMILIES)} | _OTHER_SPELLINGS
 _FAMILIES = {spelling.lower(): family for spelling, family in _SPELLINGS.items()}
+_WITHOUT_LEVEL = ("G", "Rndcg", "judged", "num_ret", "ERR", "rbp_resid", "unj")
+_OWN_OPTIONS = {"rbp": ("p", 0.9), "rbp_resid": ("p", 0.9), "alpha_nDCG": ("alpha", 0.5)}
+_IR_MEASURES_PERSISTENCE = 0.8  # its RBP has another default than trec_eval's rbp
 _NAME = re.compile(
     rf"(?P<family>{'|'.join(sorted(_FAMILIES, key=len, reverse=True))})"
-    r"(?:\(rel=(?P<level>[1-9]\d{0,3})\))?(?:(?P<joint>[@._])(?P<parameters>[-\d.,=]+))?",
+    r"(?:\((?P<options>[\w=., ]+)\))?(?:(?P<joint>[@._])(?P<parameters>[-\d.,=]+))?",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -54,6 +58,7 @@ class Measure(NamedTuple):
     parameters: tuple[float, ...] = ()
     gains: tuple[tuple[int, Fraction], ...] = ()
     level: int | None = None  # the lowest relevant grade, when the name gives one
+    judged_only: bool = False
 
     @property
     def is_count(self) -> bool:
@@ -80,6 +85,10 @@ def parse_measures(names: Iterable[str]) -> list[Measure]:
     return list(measures.values())
 
 
+def needs_subtopics(names: Iterable[str]) -> bool:
+    return any(measure.family == "alpha_nDCG" for measure in parse_measures(names))
+
+
 def _parse(name: str) -> list[Measure]:
     match = _NAME.fullmatch(name)
     if not match:
@@ -89,12 +98,10 @@ def _parse(name: str) -> list[Measure]:
     family, joint, given = _FAMILIES[match["family"].lower()], match["joint"], match["parameters"]
     if joint == "@" and family in ("map", "ndcg"):
         family += "_cut"
-    if match["level"] and (family.startswith("ndcg") or family in ("G", "Rndcg", "judged", "num_ret")):
-        raise ConfigError(f"The measure {name!r} does not depend on a relevance level. Leave out (rel=...).")
-    measure = Measure(name, family, level=int(match["level"]) if match["level"] else None)
+    measure = _with_options(Measure(name, family), match["options"], match["family"])
     stem = name[: match.start("joint")] if joint else name
     prefix = stem + ("@" if joint == "@" else "_")
-    if family in _AT_RANKS or (family == "recip_rank" and given):
+    if family in _AT_RANKS or (family == "recip_rank" and given) or (family == "rbp" and joint == "@"):
         cutoffs = [_cutoff(text, name) for text in (given or _AT_RANKS[family]).split(",")]
         return [measure._replace(name=f"{prefix}{cutoff}", cutoff=cutoff) for cutoff in cutoffs]
     if family in _AT_FRACTIONS:
@@ -103,6 +110,33 @@ def _parse(name: str) -> list[Measure]:
             for at in _fractions(given or _AT_FRACTIONS[family], name, family)
         ]
     return [_with_parameters(measure._replace(name=prefix + given), given, name) if given else measure]
+
+
+def _with_options(measure: Measure, given: str | None, spelling: str) -> Measure:
+    """Read what stands in brackets, as in `P(rel=2,judged_only=True)@10`."""
+    name, family = measure.name, measure.family
+    own, default = _OWN_OPTIONS.get(family, (None, None))
+    if default:
+        measure = measure._replace(parameters=(_IR_MEASURES_PERSISTENCE if spelling == "RBP" else default,))
+    for option in given.lower().replace(" ", "").split(",") if given else ():
+        key, _, value = option.partition("=")
+        if key == "rel" and (family.startswith("ndcg") or family in _WITHOUT_LEVEL):
+            raise ConfigError(
+                f"The measure {name!r} does not depend on a relevance level. Leave out (rel=...)."
+            )
+        if key == "rel" and re.fullmatch(r"[1-9]\d{0,3}", value):
+            measure = measure._replace(level=int(value))
+        elif key == "judged_only" and value in ("true", "false"):
+            measure = measure._replace(judged_only=value == "true")
+        elif key == own and re.fullmatch(r"0|0?\.\d+", value):
+            measure = measure._replace(parameters=(float(value),))
+        else:
+            others = f", and {own}= from 0 to below 1" if own else ""
+            raise ConfigError(
+                f"The measure {name!r} cannot take {option}. "
+                f"Brackets can hold judged_only=True, rel= with a grade from 1{others}."
+            )
+    return measure
 
 
 def _with_parameters(measure: Measure, given: str, name: str) -> Measure:

@@ -12,7 +12,8 @@ from irkit.errors import ConfigError
 from irkit.evaluation.comparison import Comparison
 from irkit.evaluation.evaluator import Evaluator, RunSource, load_run
 from irkit.evaluation.judgments import by_topic, match_topics
-from irkit.evaluation.table_contents import run_labels, tables_of
+from irkit.evaluation.overview import Overview
+from irkit.evaluation.table_contents import contrasts_table, key_of, means_table
 from irkit.formats.qrels import Qrels
 from irkit.formats.runs import Run
 from irkit.storage.atomic import atomic_write
@@ -42,6 +43,23 @@ def write_report(
 ) -> None:
     """`runs` and `qrels` are those of the comparison. `describe` is called once, for the text of the
     documents that are shown, and `figures` are image files by caption."""
+    _write(
+        path,
+        "report.html",
+        title=title,
+        comparison=comparison,
+        tables=[means_table(comparison), *([contrasts_table(comparison)] if comparison.baselines else [])],
+        figures={caption: _embedded(Path(file)) for caption, file in (figures or {}).items()},
+        data=_page_data(comparison, runs, qrels, queries or {}, describe),
+    )
+
+
+def write_overview(path: Path | str, overview: Overview, *, title: str = "Evaluation") -> None:
+    """The table over several collections, with links to each one's `NAME/report.html` beside it."""
+    _write(path, "overview.html", title=title, overview=overview, means=overview.means_table())
+
+
+def _write(path: Path | str, template: str, **values: Any) -> None:
     import jinja2
 
     pages = jinja2.Environment(
@@ -50,13 +68,7 @@ def write_report(
         undefined=jinja2.StrictUndefined,
     )
     pages.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    page = pages.get_template("report.html").render(
-        title=title,
-        comparison=comparison,
-        tables=tables_of(comparison),
-        figures={caption: _embedded(Path(file)) for caption, file in (figures or {}).items()},
-        data=_page_data(comparison, runs, qrels, queries or {}, describe),
-    )
+    page = pages.get_template(template).render(values)
     with atomic_write(Path(path)) as file:
         file.write(page.encode(errors="replace"))
 
@@ -84,12 +96,12 @@ def _page_data(
     )
     docs: dict[str, int] = {}
     entries: list[dict[str, Any]] = []
-    for name, label in run_labels(comparison).items():
+    for name in names:
         run = load_run(runs[name])  # one at a time, since runs can be large
         entries.append(
             {
                 "name": name,
-                "mark": label.mark,
+                "mark": key_of(comparison).label(name).mark,
                 "curve": list(curves.score(run, name).means.values()),
                 "values": [
                     comparison.scores[name].values[each][shown].round(8).tolist() for each in measures

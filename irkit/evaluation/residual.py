@@ -9,6 +9,7 @@ from irkit.errors import ConfigError
 from irkit.evaluation.judgments import by_topic
 from irkit.formats.qrels import Qrels, read_qrels
 from irkit.formats.runs import Run
+from irkit.formats.subtopics import SubtopicQrels
 from irkit.storage.strings import Strings
 
 Seen = Mapping[str, Iterable[str]]
@@ -44,7 +45,8 @@ def residual_qrels(qrels: Qrels, seen: Seen) -> Qrels:
         topic: {doc: grade for doc, grade in grades.items() if doc not in shown.get(topic, ())}
         for topic, grades in qrels.items()
     }
-    return {topic: grades for topic, grades in left.items() if max(grades.values(), default=0) > 0}
+    left = {topic: grades for topic, grades in left.items() if max(grades.values(), default=0) > 0}
+    return qrels.restricted(left) if isinstance(qrels, SubtopicQrels) else left
 
 
 def seen_documents(files: Iterable[Path | str]) -> dict[str, set[str]]:

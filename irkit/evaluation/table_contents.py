@@ -1,136 +1,206 @@
 """What the tables of a comparison say, apart from any format's markup."""
 
+from collections.abc import Container, Iterable, Mapping, Sequence
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from irkit.evaluation.comparison import ALPHA, Comparison
+from irkit.evaluation.comparison import Comparison
+from irkit.evaluation.contrasts import ALPHA, TESTS
 from irkit.evaluation.measures import Measure
+from irkit.evaluation.style import Style
 
 _MOST_MEASURES_ACROSS = 8
+_TOPICS_NAMED = 3
 
 
 class Cell(NamedTuple):
     text: str
-    mark: str = ""  # the letter of a footnote
+    mark: str = ""  # of a footnote
     best: bool = False
-    change: int = 0  # 1 or -1 if significantly above or below the baseline
+    signs: str = ""  # of significance: ↑ or ↓; for several baselines as in ↑ab↓c; for all pairs as in ab
 
 
 class Table(NamedTuple):
     header: list[Cell]
     rows: list[list[Cell]]
     labels: int  # how many columns hold names; the rest hold figures
-    notes: list[Cell]  # sentences under the table; a `mark` or `change` goes in front
+    notes: list[Cell]  # sentences under the table; a `mark` or `signs` go in front
+    caption: str | None = None
+    label: str | None = None
+    sections: Sequence[int] = ()  # the rows that have a rule above them
+
+
+class Key:
+    """The letters that stand for baselines and the marks of footnotes, for the comparisons of one table."""
+
+    def __init__(
+        self, comparisons: Iterable[Comparison], notes: Iterable[tuple[str, str]], style: Style
+    ) -> None:
+        """`notes` are pairs of a run and its footnote. Runs with the same footnote share a mark."""
+        self._style, self._notes = style, list(notes)
+        lettered = [each for each in comparisons if len(each.baselines) > 1]
+        baselines = dict.fromkeys(name for each in lettered for name in each.baselines)
+        self._letters = {name: _letter(at) for at, name in enumerate(baselines)}
+        texts = dict.fromkeys(note for _, note in self._notes)
+        self._marks = {note: str(at + 1) if lettered else _letter(at) for at, note in enumerate(texts)}
+
+    def label(self, name: str) -> Cell:
+        letter = f"({self._letters[name]}) " if name in self._letters else ""
+        marks = [self._marks[note] for run, note in self._notes if run == name]
+        return Cell(letter + self._style.name(name), ",".join(marks))
+
+    def footnotes(self) -> list[Cell]:
+        return [Cell(note, mark) for note, mark in self._marks.items()]
+
+    def signs(self, comparison: Comparison, name: str, measure: Measure) -> str:
+        changes = {each: comparison.tests.change(name, each, measure.name) for each in comparison.baselines}
+        joint = "," if len(self._letters) > len(ascii_lowercase) else ""
+        signs = ""
+        for change, arrow in [(1, "")] if comparison.all_pairs else [(1, "↑"), (-1, "↓")]:
+            if letters := [self._letters.get(each, "") for each in changes if changes[each] == change]:
+                signs += arrow + joint.join(letters)
+        return signs
+
+
+def key_of(comparison: Comparison) -> Key:
+    return Key([comparison], comparison.notes.items(), comparison.style)
 
 
 def tables_of(comparison: Comparison, per_topic: bool = False) -> list[Table]:
-    return [
-        *([_topics_table(comparison)] if per_topic else []),
-        means_table(comparison),
-        *([_contrasts_table(comparison)] if comparison.contrasts else []),
-    ]
+    """The means come last, so that they are what a terminal still shows."""
+    return [*detail_tables(comparison, per_topic), means_table(comparison)]
 
 
-def run_labels(comparison: Comparison) -> dict[str, Cell]:
-    """Runs with the same note share a letter."""
-    notes = dict.fromkeys(comparison.notes.values())
-    marks = {note: ascii_lowercase[at % 26] * (at // 26 + 1) for at, note in enumerate(notes)}
-    return {
-        name: Cell(name, marks[comparison.notes[name]] if name in comparison.notes else "")
-        for name in comparison.scores
-    }
+def detail_tables(comparison: Comparison, per_topic: bool) -> list[Table]:
+    tables = [_topics_table(comparison)] if per_topic else []
+    if comparison.style.differences and comparison.baselines:
+        tables.append(contrasts_table(comparison))
+    return tables
 
 
-def figure(measure: Measure, value: float) -> str:
-    return f"{value:.0f}" if measure.is_count else f"{value:.4f}"
+def figure(measure: Measure, value: float, style: Style) -> str:
+    return f"{value:.{0 if measure.is_count else style.decimals}f}"
 
 
 def means_table(comparison: Comparison) -> Table:
-    labels, means = list(run_labels(comparison).values()), comparison.means
-    measures = [Cell(measure.name) for measure in comparison.measures]
-    by_measure = [_mean_cells(comparison, means, measure) for measure in comparison.measures]
-    notes = _notes(comparison)
+    key, style = key_of(comparison), comparison.style
+    labels = list(map(key.label, comparison.scores))
+    measures = [Cell(style.name(measure.name)) for measure in comparison.measures]
+    by_measure = [list(cells.values()) for cells in mean_cells(comparison, key).values()]
+    notes = [Cell(f"{scope_of(comparison)}."), *remarks_on(comparison), *key.footnotes()]
     if len(measures) > max(_MOST_MEASURES_ACROSS, len(labels)):
+        header = [Cell("measure"), *labels]
         rows = [[measure, *cells] for measure, cells in zip(measures, by_measure, strict=True)]
-        return Table([Cell("measure"), *labels], rows, 1, notes)
-    return Table(
-        [Cell("run"), *measures], [list(row) for row in zip(labels, *by_measure, strict=True)], 1, notes
-    )
+    else:
+        header = [Cell("run"), *measures]
+        rows = [list(row) for row in zip(labels, *by_measure, strict=True)]
+    return Table(header, rows, 1, notes, style.caption, style.label)
 
 
-def _mean_cells(comparison: Comparison, means: dict[str, dict[str, float]], measure: Measure) -> list[Cell]:
-    texts = {name: figure(measure, values[measure.name]) for name, values in means.items()}
+def mean_cells(comparison: Comparison, key: Key) -> dict[str, dict[str, Cell]]:
+    """By measure, then run."""
+    means, columns = comparison.means, {}
+    for measure in comparison.measures:
+        values = {name: own[measure.name] for name, own in means.items()}
+        cells = column_of(measure, values, comparison.notes, comparison.style)
+        columns[measure.name] = {
+            name: cell._replace(signs=key.signs(comparison, name, measure)) for name, cell in cells.items()
+        }
+    return columns
+
+
+def column_of(
+    measure: Measure, values: Mapping[str, float], noted: Container[str], style: Style
+) -> dict[str, Cell]:
+    """Each run's figure, with the best picked out."""
+    texts = {name: figure(measure, value, style) for name, value in values.items()}
     # A footnote marks a run that knew something of the judgments, so it does not compete.
-    rivals = {name: text for name, text in texts.items() if name not in comparison.notes} or texts
-    best = max(rivals.values(), key=float) if len(set(rivals.values())) > 1 and not measure.is_count else None
-    return [
-        Cell(text, best=name in rivals and text == best, change=_change(comparison, name, measure))
-        for name, text in texts.items()
-    ]
+    rivals = {name: text for name, text in texts.items() if name not in noted} or texts
+    has_best = not measure.is_count and measure.family not in ("unj", "rbp_resid")
+    best = max(rivals.values(), key=float) if has_best and len(set(rivals.values())) > 1 else None
+    return {name: Cell(text, best=name in rivals and text == best) for name, text in texts.items()}
 
 
-def _change(comparison: Comparison, name: str, measure: Measure) -> int:
-    contrast = comparison.contrasts.get(name, {}).get(measure.name)
-    return 0 if contrast is None or not contrast.significant else 1 if contrast.difference > 0 else -1
-
-
-def _notes(comparison: Comparison) -> list[Cell]:
-    evaluator, count = comparison.evaluator, len(comparison.topics)
-    scope = f"{count} topic{'s' * (count != 1)}"
+def scope_of(comparison: Comparison) -> str:
+    """What the means are taken over."""
+    evaluator = comparison.evaluator
+    scope = _topics(len(comparison.topics))
     if evaluator.relevance_level != 1:
         scope += f"; relevant from grade {evaluator.relevance_level}"
     if evaluator.depth is not None:
         scope += f"; rankings cut at {evaluator.depth}"
-    notes = [Cell(f"{scope}.")]
+    if evaluator.judged_only:
+        scope += "; unjudged documents removed"
+    return scope
+
+
+def remarks_on(comparison: Comparison) -> list[Cell]:
+    """The sentences on topics without results or judgments, and on the signs."""
+    style, notes = comparison.style, []
     unanswered: dict[int, list[str]] = {}
     for name, scores in comparison.scores.items():
         if scores.unanswered:
-            unanswered.setdefault(scores.unanswered, []).append(name)
+            unanswered.setdefault(scores.unanswered, []).append(style.name(name))
     for missing, names in unanswered.items():
         who = "every run" if len(names) == len(comparison.scores) > 1 else ", ".join(names)
         notes.append(Cell(f"No results for {missing} of them, scored as 0: {who}."))
-    if comparison.contrasts:
-        test = "paired t-test" if comparison.test == "t" else "randomisation test"
-        method = f"{test}, Holm-corrected, p < {ALPHA}"
-        notes.append(Cell(f"Significantly above or below {comparison.baseline} ({method}).", change=1))
-    labels = run_labels(comparison)
-    return notes + list(
-        dict.fromkeys(Cell(note, labels[name].mark) for name, note in comparison.notes.items())
-    )
+    if unjudged := comparison.unjudged:
+        named = ", ".join(unjudged[:_TOPICS_NAMED]) + (" and more" if len(unjudged) > _TOPICS_NAMED else "")
+        notes.append(Cell(f"Left out for having no judgments: {_topics(len(unjudged))} ({named})."))
+    if not comparison.baselines:
+        return notes
+    method = f"({TESTS[comparison.test]}, p < {ALPHA})"
+    if comparison.all_pairs:
+        return [*notes, Cell(f"Letters name the runs that a mean is significantly above {method}.")]
+    first, *others = comparison.baselines
+    against = "the runs with these letters" if others else style.name(first)
+    return [*notes, Cell(f"Significantly above or below {against} {method}.", signs="↑↓")]
 
 
-def _contrasts_table(comparison: Comparison) -> Table:
-    labels = run_labels(comparison)
+def contrasts_table(comparison: Comparison) -> Table:
+    key, style, test = key_of(comparison), comparison.style, comparison.test
+    p_columns = {"p (t)": "p_t_holm", "p (rand.)": "p_randomisation_holm"}
+    if test in ("wilcoxon", "tukey"):
+        p_columns = {f"p ({test.title()})": "p"}
+    several, signed = len(comparison.baselines) > 1, f"+.{style.decimals}f"
     rows = []
     for measure in comparison.measures:
-        for name, contrasts in comparison.contrasts.items():
-            contrast = contrasts[measure.name]
+        for baseline, name in comparison.tests.pairs:
+            contrast = comparison.contrasts_by_baseline[baseline][name][measure.name]
+            p_values = [getattr(contrast, field) for field in p_columns.values()]
             rows.append(
                 [
-                    Cell(measure.name + " (log)" * measure.is_geometric),
-                    labels[name],
-                    Cell(f"{contrast.difference:+.4f}"),
-                    Cell(f"[{contrast.low:+.4f}, {contrast.high:+.4f}]"),
-                    *(
-                        Cell("<0.001" if p < 0.001 else f"{p:.3f}")
-                        for p in (contrast.p_t_holm, contrast.p_randomisation_holm)
-                    ),
+                    Cell(style.name(measure.name) + (" (log)" if measure.is_geometric else "")),
+                    *map(key.label, (name, baseline) if several else (name,)),
+                    Cell(f"{contrast.difference:{signed}}"),
+                    Cell(f"[{contrast.low:{signed}}, {contrast.high:{signed}}]"),
+                    *(Cell("<0.001" if p < 0.001 else f"{p:.3f}") for p in p_values),
                     Cell(f"{contrast.wins}/{contrast.ties}/{contrast.losses}"),
                 ]
             )
-    header = ["measure", "run", "difference", "95% interval", "p (t)", "p (rand.)", "win/tie/loss"]
-    note = (
-        f"Mean differences from {comparison.baseline}, with bootstrap intervals. "
-        "p is Holm-corrected within each measure."
-    )
-    return Table([Cell(text) for text in header], rows, 2, [Cell(note)])
+    labels = ["measure", "run", "baseline"] if several else ["measure", "run"]
+    header = [*labels, "difference", "95% interval", *p_columns, "win/tie/loss"]
+    against = "each baseline" if several else style.name(comparison.baselines[0])
+    correction = "allows for all pairs of runs" if test == "tukey" else "is Holm-corrected"
+    note = f"Mean differences from {against}, with bootstrap intervals. p {correction} within each measure."
+    return Table([Cell(text) for text in header], rows, len(labels), [Cell(note)])
 
 
 def _topics_table(comparison: Comparison) -> Table:
-    labels, measures = run_labels(comparison), comparison.measures
+    key, measures, style = key_of(comparison), comparison.measures, comparison.style
+    labelled = [(key.label(name), scores.values) for name, scores in comparison.scores.items()]
     rows = [
-        [Cell(topic), labels[name], *(Cell(figure(each, scores.values[each.name][at])) for each in measures)]
+        [Cell(topic), label, *(Cell(figure(each, values[each.name][at], style)) for each in measures)]
         for at, topic in enumerate(comparison.topics)
-        for name, scores in comparison.scores.items()
+        for label, values in labelled
     ]
-    return Table([Cell("topic"), Cell("run"), *(Cell(measure.name) for measure in measures)], rows, 2, [])
+    header = ["topic", "run", *(style.name(measure.name) for measure in measures)]
+    return Table(list(map(Cell, header)), rows, 2, [])
+
+
+def _letter(number: int) -> str:
+    return ascii_lowercase[number % 26] * (number // 26 + 1)
+
+
+def _topics(count: int) -> str:
+    return "1 topic" if count == 1 else f"{count} topics"

@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from irkit.errors import ConfigError, suggestion
 from irkit.evaluation import markup
-from irkit.evaluation.comparison import Comparison, Contrast
-from irkit.evaluation.table_contents import tables_of
+from irkit.evaluation.comparison import Comparison
+from irkit.evaluation.contrasts import Contrast
+from irkit.evaluation.table_contents import Table, contrasts_table, means_table, tables_of
 
 FORMATS = ("terminal", "markdown", "latex", "csv", "json")
 
@@ -16,49 +19,86 @@ _MARKUP = {"terminal": markup.terminal, "markdown": markup.markdown, "latex": ma
 
 
 def render(comparison: Comparison, format: str = "terminal", *, per_topic: bool = False) -> str:
-    if format not in FORMATS:
+    if format == "json":
+        return json_text(json_object(comparison, per_topic))
+    if format == "csv":
+        return csv_text(csv_rows(comparison, per_topic))
+    return marked_up(tables_of(comparison, per_topic), format)
+
+
+def marked_up(tables: Iterable[Table], format: str) -> str:
+    if format not in _MARKUP:
         raise ConfigError(f"Unknown table format {format!r}. {suggestion(format, FORMATS)}")
-    if format in _MARKUP:
-        return "\n".join(map(_MARKUP[format], tables_of(comparison, per_topic)))
-    return (_json if format == "json" else _csv)(comparison, per_topic)
+    return "\n".join(map(_MARKUP[format], tables))
 
 
 def notebook_html(comparison: Comparison) -> str:
     """The means, and under them the tests, folded away."""
-    means, *tests = map(markup.html, tables_of(comparison))
-    return means + "".join(f"<details><summary>Tests</summary>\n{table}</details>\n" for table in tests)
+    means = markup.html(means_table(comparison))
+    if not comparison.baselines:
+        return means
+    tests = markup.html(contrasts_table(comparison))
+    return f"{means}<details><summary>Tests</summary>\n{tests}</details>\n"
 
 
-def _json(comparison: Comparison, per_topic: bool) -> str:
+def json_object(comparison: Comparison, per_topic: bool) -> dict[str, Any]:
     result: dict[str, Any] = {
         "means": comparison.means,
         "topics": len(comparison.topics),
         "unanswered": {name: scores.unanswered for name, scores in comparison.scores.items()},
         "notes": comparison.notes,
     }
-    if comparison.contrasts:
-        result["baseline"], result["test"] = comparison.baseline, comparison.test
-        result["contrasts"] = {
+    if comparison.unjudged:
+        result["unjudged"] = comparison.unjudged
+    tested = {
+        baseline: {
             name: {measure: contrast._asdict() for measure, contrast in contrasts.items()}
-            for name, contrasts in comparison.contrasts.items()
+            for name, contrasts in by_run.items()
         }
+        for baseline, by_run in comparison.contrasts_by_baseline.items()
+    }
+    if first := comparison.baseline:
+        result |= {"baseline": first, "test": comparison.test, "contrasts": tested[first]}
+    if len(tested) > 1:
+        result["contrasts_by_baseline"] = tested
     if per_topic:
         result["per_topic"] = {name: scores.by_topic for name, scores in comparison.scores.items()}
+    return result
+
+
+def json_text(result: dict[str, Any]) -> str:
     return json.dumps(result, indent=2) + "\n"
 
 
-def _csv(comparison: Comparison, per_topic: bool) -> str:
-    """One rectangle. As in trec_eval, the means are the topic `all`."""
-    measures = [measure.name for measure in comparison.measures]
-    tested = [(measure, field) for measure in measures if comparison.contrasts for field in Contrast._fields]
-    rows: list[list[Any]] = [["run", "topic", "topics", *measures, *map("_".join, tested), "note"]]
+def csv_rows(comparison: Comparison, per_topic: bool) -> list[dict[str, Any]]:
+    """A row for each run, by column. As in trec_eval, the means are the topic `all`."""
+    rows = []
     for name, scores in comparison.scores.items():
-        note, contrasts = comparison.notes.get(name, ""), comparison.contrasts.get(name)
+        note = comparison.notes.get(name, "")
         if per_topic:
-            blanks = [""] * len(tested)
-            rows += [[name, topic, 1, *row.values(), *blanks, note] for topic, row in scores.by_topic.items()]
-        tests = [getattr(contrasts[measure], field) if contrasts else "" for measure, field in tested]
-        rows.append([name, "all", len(scores.topics), *scores.means.values(), *tests, note])
+            rows += [
+                {"run": name, "topic": topic, "topics": 1, **values, "note": note}
+                for topic, values in scores.by_topic.items()
+            ]
+        row = {"run": name, "topic": "all", "topics": len(scores.topics), **scores.means}
+        for baseline, by_run in comparison.contrasts_by_baseline.items():
+            ending = "" if baseline == comparison.baseline else f"_vs_{baseline}"
+            row |= {
+                f"{measure}_{field}{ending}": getattr(by_run[name][measure], field) if name in by_run else ""
+                for measure in scores.values
+                for field in Contrast._fields
+            }
+        rows.append(row | {"note": note})
+    return rows
+
+
+def csv_text(rows: list[dict[str, Any]]) -> str:
+    """One rectangle, with any note last."""
+    header = sorted(dict.fromkeys(chain.from_iterable(rows)), key=lambda column: column == "note")
+    return csv_lines([header, *([row.get(column, "") for column in header] for row in rows)])
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     return text.getvalue()

@@ -74,15 +74,7 @@ def compare(
         runs = {name: residual_run(load_run(path), seen) for name, path in files.items()}
         qrels = unseen_qrels(qrels, seen)
     comparison = evaluate(
-        runs,
-        qrels,
-        settings.measures,
-        topics=topics,
-        relevance_level=settings.relevance_level,
-        depth=depth,
-        baseline=settings.baseline,
-        test=settings.test,
-        notes=notes,
+        runs, qrels, settings.measures, topics=topics, depth=depth, notes=notes, **settings.options()
     )
     return Evaluated(comparison, runs, qrels)
 

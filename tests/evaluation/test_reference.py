@@ -10,7 +10,7 @@ from irkit.evaluation.measures import parse_measures
 from irkit.formats.qrels import read_qrels
 from irkit.formats.runs import Run
 
-NOT_IN_PYTREC_EVAL = ("runid", "relstring", "rbp", "unj_")
+NOT_OFFERED = ("runid", "relstring")
 WITH_PARAMETERS = (
     "iprec_at_recall..10,.20,.25,.75,.50 P.5,7,3 recall.20,2000 Rprec_mult.5.0,0.2,0.35 utility.2,-1,0,0 "
     "11pt_avg..25,.5,.75 ndcg.1=3,2=9,4=4.5 ndcg_cut.10,20,23 success.2,5,20"
@@ -38,14 +38,16 @@ ALSO_ROUNDED = {
 )
 def test_trec_evals_expected_outputs(shared, output, qrels, run, measures, options):
     folder = shared / "collections/formats/trec_eval"
-    scores = Evaluator(read_qrels(folder / qrels), measures.split(), **options).score(folder / run)
+    scores = Evaluator(
+        read_qrels(folder / qrels), [*measures.split(), "rbp", "rbp_resid", "unj"], **options
+    ).score(folder / run)
     ours = scores.by_topic | {"all": scores.means}
     rows = [line.split() for line in (folder / output).read_text("ascii").splitlines()]
     rounded = ROUNDED | ALSO_ROUNDED.get(output, {})
     expected = {
         (measure, topic): f"{float(value):.4f}"
         for measure, topic, value in rows
-        if not measure.startswith(NOT_IN_PYTREC_EVAL)
+        if not measure.startswith(NOT_OFFERED)
         and not (measure in rounded and topic in [*rounded[measure].split(), "all"])
     }
     assert len(expected) > 20
