@@ -1,6 +1,6 @@
 """The public functions that take a config's keys as keywords. Each imports only the layers that it uses."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class PairedTests:
             for baseline in self._baselines
         }
 
-    def _contrast_columns(self) -> list[list[list[float]]]:
+    def _contrast_columns(self) -> list[Any]:
         differences, (p_values, significant) = self._differences, self._chosen
         columns = [
             differences.mean(axis=0),

@@ -108,9 +108,9 @@ class Evaluator:
         ranks, lengths = judgments.place(run, name, quiet)
         if self.depth is not None and self.depth < int(lengths.max()):
             ranks, lengths = np.where(ranks < self.depth, ranks, NOT_RETRIEVED), lengths.clip(max=self.depth)
-        placement, values = Placement(ranks, lengths), {}
+        placement = Placement(ranks, lengths)
         whole = [each for each in self.measures if not (each.judged_only or self.judged_only)]
-        values |= self._values(whole, placement)
+        values = self._values(whole, placement)
         if condensed := [each for each in self.measures if each not in whole]:
             values |= self._values(condensed, judgments.judged_only(placement))
         values = {measure.name: values[measure.name] for measure in self.measures}

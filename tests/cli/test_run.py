@@ -123,7 +123,9 @@ def test_evaluate_takes_other_runs_a_baseline_and_writes_a_report(demo):
     invoke("search", *QUICK)
     write("lr=0.1.run", "1 Q0 d001 1 1 n\n")
     assert list(means("evaluate", *QUICK, "lr=0.1.run")) == ["bm25", "ql", "lr=0.1"]
-    shown = invoke("evaluate", *QUICK, "--baseline", "bm25", "--per-topic", "--report", "r.html").stdout
+    shown = invoke(
+        "evaluate", *QUICK, "--differences", "--baseline", "bm25", "--per-topic", "--report", "r.html"
+    ).stdout
     assert "win/tie/loss" in shown and "running knee pain" in Path("r.html").read_text(encoding="utf-8")
     assert "tabular" in invoke("evaluate", *QUICK, "--format", "latex").stdout
 

@@ -100,7 +100,7 @@ def test_a_comparison_as_frames(comparison, runs):
     scores = comparison.scores["a"]
     assert scores.to_frame().set_index("qid").to_dict("index") == scores.by_topic
     tests = comparison.contrasts_frame().set_index(["name", "measure"])
-    assert tuple(tests.loc["b", "AP"]) == comparison.contrasts["b"]["AP"]
+    assert tuple(tests.loc["b", "AP"]) == (*comparison.contrasts["b"]["AP"], "a")
     noted = comparing.evaluate(runs, {"1": {"3": 1}}, ["map"], notes={"b": "knew the answers"})
     assert noted.to_frame().note.tolist() == ["", "knew the answers"]
     assert noted.contrasts_frame().empty
