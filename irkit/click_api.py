@@ -15,8 +15,9 @@ from irkit.clicks.step import static_ranker
 from irkit.config.system import System
 from irkit.errors import ConfigError
 from irkit.index.reader import Index
-from irkit.pipeline.chain import Composable, chain_of
+from irkit.pipeline.chain import chain_of
 from irkit.pipeline.searcher import Searcher
+from irkit.pipeline.stage import Composable
 from irkit.settings.python import checked
 
 Logs: TypeAlias = Sequence[Path | str] | Path | str
