@@ -103,7 +103,7 @@ def test_a_comparison_as_frames(comparison, runs):
     assert tuple(tests.loc["b", "AP"]) == (*comparison.contrasts["b"]["AP"], "a")
     noted = comparing.evaluate(runs, {"1": {"3": 1}}, ["map"], notes={"b": "knew the answers"})
     assert noted.to_frame().note.tolist() == ["", "knew the answers"]
-    assert noted.contrasts_frame().empty
+    assert noted.contrasts_frame().note.tolist() == ["knew the answers"]
 
 
 def test_results_pickle_and_compare(comparison, runs, qrels, collection):

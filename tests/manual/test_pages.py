@@ -76,8 +76,11 @@ def test_from_csv_to_latex(demo):
     table = Path("table.tex").read_text(encoding="utf-8")
     expected = means("evaluate", "paper.yaml")
     for name in ("bm25-tuned", "ql-tuned", "sdm-tuned", "ql+rm3-tuned"):
-        assert re.search(rf"\n{re.escape(name)} & (\\textbf{{)?{expected[name]['map']:.4f}", table)
-    assert "Significantly above or below bm25-tuned" in table
+        assert re.search(
+            rf"\n{re.escape(name.replace('bm25-tuned', 'BM25'))} & (\\textbf{{)?{expected[name]['map']:.3f}",
+            table,
+        )
+    assert "Significantly above or below BM25" in table
 
 
 def test_an_indri_paper_and_a_neural_run(demo):
