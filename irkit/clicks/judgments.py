@@ -6,12 +6,15 @@ from irkit.clicks.debiased.weights import QueryWeights
 from irkit.formats.qrels import Qrels
 
 _CLEAR = 2.0  # log-odds, either way
-_APPEALS = (0.7, 1.15)  # where grades 2 and 3 begin
+_DEGREES = (0.7, 1.15)  # where grades 2 and 3 begin
 
 
 def click_judgments(weights: QueryWeights) -> tuple[dict[str, str], Qrels]:
-    """Topics and their qrels: 0 for a skipped result and 1 to 3 by appeal. Unclear pairs stay unjudged."""
-    grades = np.where(weights.log_odds > 0, 1 + np.digitize(weights.appeal, _APPEALS), 0)
+    """Topics and their qrels: 0 for a skipped result and 1 to 3 by degree.
+
+    Unclear pairs stay unjudged, and queries that few sessions asked are left out.
+    """
+    grades = np.where(weights.log_odds > 0, 1 + np.digitize(weights.degrees, _DEGREES), 0)
     rows = np.flatnonzero((np.abs(weights.log_odds) >= _CLEAR) & (weights.shown > 0))
     by_query: dict[int, dict[str, int]] = {}
     for query, doc, grade in zip(
@@ -21,7 +24,9 @@ def click_judgments(weights: QueryWeights) -> tuple[dict[str, str], Qrels]:
         if (name := weights.names.docs[doc]).split() == [name]:
             by_query.setdefault(query, {})[name] = grade
     useful = [
-        query for query, judged in by_query.items() if any(judged.values()) and weights.names.keys[query]
+        query
+        for query, judged in by_query.items()
+        if any(judged.values()) and weights.names.keys[query] and weights.common[query]
     ]
     topics = {
         f"q{number}": " ".join(weights.names.texts[query].split()) for number, query in enumerate(useful, 1)

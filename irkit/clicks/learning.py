@@ -14,14 +14,16 @@ from irkit.clicks.debiased.weights import QueryWeights
 from irkit.clicks.filters import ClickHistory, robot_pages, with_reformulations
 from irkit.clicks.forgetting import Unwanted
 from irkit.clicks.health import Health
-from irkit.clicks.names import Names, compacted
-from irkit.clicks.observations import Clicks, Observations, click_contexts
+from irkit.clicks.names import Names, compacted, numbered
+from irkit.clicks.observations import Clicks, Observations, click_contexts, visitor_weights
 from irkit.clicks.seeds import Seeds
 from irkit.clicks.settings import FeedbackSettings, LearnerName
 from irkit.clicks.sirchmunk.learner import Sirchmunk
 from irkit.clicks.sirchmunk.weights import TermWeights
 from irkit.formats.clicks.pages import Pages
 from irkit.index.reader import Index
+from irkit.search.engine import Engine
+from irkit.stages.features import Features
 from irkit.storage.arrays import Array
 
 # A learner is a Struct with `observe` and `publish`; what it publishes gets a scorer in ranker.py.
@@ -70,14 +72,18 @@ class Knowledge(Struct):
         self.names.reanalyze(index.analyzer)
         texts, queries = compacted(pages.query_texts, pages.queries)
         ids, docs = compacted(pages.doc_ids, pages.docs)
-        queries = self.names.number_queries(texts, index.analyzer).astype(np.int32)[queries]
+        number = (
+            self.names.number_wordings if isinstance(self.learner, Debiased) else self.names.number_queries
+        )
+        queries = number(texts, index.analyzer).astype(np.int32)[queries]
         docs = self.names.number_docs(ids).astype(np.int32)[docs]
         as_logged = pages
         pages = pages._replace(
             queries=queries, docs=docs, query_texts=self.names.texts, doc_ids=self.names.docs
         )
-        pages = with_reformulations(pages, queries)
-        fast, implausible = robot_pages(pages, queries, settings.filters)
+        by_terms = numbered([], self.names.keys, {})[queries]
+        pages = with_reformulations(pages, by_terms)
+        fast, implausible = robot_pages(pages, by_terms, settings.filters)
         human = np.flatnonzero(~fast & ~implausible)
         self.askers.record(as_logged, human)
         days = pages.days[human]
@@ -93,9 +99,14 @@ class Knowledge(Struct):
             self.learner.observe(seen, self.names, index, settings)
         return counts
 
-    def publish(self, index: Index, settings: FeedbackSettings) -> Weights:
+    def publish(self, index: Index, settings: FeedbackSettings, features: Features | None = None) -> Weights:
+        """Make the weights that searches read. `features` lets a caller that publishes often keep its own."""
         self.names.reanalyze(index.analyzer)
-        return self.learner.publish(self.seeds.on(self.health.today), self.names, index, settings)
+        seeds = self.seeds.on(self.health.today)
+        if isinstance(self.learner, Sirchmunk):
+            return self.learner.publish(seeds, self.names, index, settings)
+        features = features or Features(Engine(index))
+        return self.learner.publish(seeds, self.names, features, settings, self.askers.common)
 
     def forget(self, unwanted: Unwanted) -> bool:
         """Take evidence out, and say whether there was any. Its text stays until `publish` has run."""
@@ -136,4 +147,5 @@ class Knowledge(Struct):
         counts[SHORT] += len(every.rows) - len(clicks.rows)
         counts[BURST] += len(clicks.rows) - len(kept.rows)
         queries: Array = np.repeat(pages.queries, np.diff(pages.offsets))
-        return Observations(day, queries, pages.docs, ranks, click_contexts(pages, every), suspect, kept)
+        contexts, weights = click_contexts(pages, every), visitor_weights(pages)
+        return Observations(day, queries, pages.docs, ranks, contexts, weights, suspect, kept)

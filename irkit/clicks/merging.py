@@ -37,8 +37,9 @@ class Scale(NamedTuple):
 class Moves(NamedTuple):
     docs: Ints
     scores: Floats  # final; -inf for a document that stays out
-    doubts: Floats  # from 1, when nothing is known, down to 0
+    doubts: Floats  # each one's chance of being irrelevant; 1 where the learner has no idea
     stays: Flags  # by row of the static ranking: is not among `docs`
+    boldness: float = 0.0  # how much it pays to explore at the top of this query's page, from 0 to 1
 
 
 class Merger(threading.local):

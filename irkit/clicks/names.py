@@ -65,5 +65,15 @@ class Names(Struct):
                 self.texts.append(text)
         return numbers
 
+    def number_wordings(self, texts: Sequence[str], analyzer: Analyzer) -> Ints:
+        """Keep wordings apart unless they differ only in case, since another analyzer may part them."""
+        folded = [text.casefold() for text in self.texts]
+        numbers = numbered(folded, (text.casefold() for text in texts), positions(folded))
+        for text, number in zip(texts, numbers.tolist(), strict=True):
+            if number == len(self.texts):
+                self.texts.append(text)
+                self.keys.append(query_key(analyzer.terms(text)))
+        return numbers
+
     def number_docs(self, ids: Sequence[str]) -> Ints:
         return numbered(self.docs, ids, positions(self.docs))

@@ -4,25 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irkit.formats.clicks.pages import Pages
+from irkit.formats.clicks.pages import NO_SESSION, Pages, mix
 from irkit.storage.arrays import Array, Flags, Floats, Ints
 
 QUICK_SECONDS = 5.0
-BEFORE_CLICKS, BETWEEN_CLICKS, AFTER_ONE, AFTER_MORE = np.arange(4, dtype=np.uint8)
-CONTEXTS = 4
+_FIRST_PAGE = 10
+CONTEXTS = 3  # a result has no click above it on its page, or one, or more
 
 
 class Clicks(NamedTuple):
     rows: Ints  # of the impressions
     dwell: Floats  # NaN where unknown
     returned: Flags  # the page's last click, after which the user soon tried another query
+    final: Flags  # the page's last click, after which the user neither tried another query nor read on
 
     @staticmethod
     def of(pages: Pages) -> "Clicks":
         owners = pages.click_pages
         last = np.arange(len(owners)) == pages.click_offsets[owners + 1] - 1
+        ranks, reformulated = pages.click_ranks, pages.reformulated[owners] == 1
+        read_on = pages.paged[owners] & (ranks < _FIRST_PAGE)
         return Clicks(
-            pages.offsets[owners] + pages.click_ranks, pages.dwell, last & (pages.reformulated[owners] == 1)
+            pages.offsets[owners] + ranks, pages.dwell, last & reformulated, last & ~reformulated & ~read_on
         )
 
     @property
@@ -41,20 +44,28 @@ class Observations(NamedTuple):
     queries: Array
     docs: Array
     ranks: Array  # from 0
-    contexts: Array  # among the page's other clicks, counting those that a filter dropped
+    contexts: Array  # the clicks above it, up to two, counting those that a filter dropped
+    weights: Array  # the pages of one session for one query count as one page between them
     suspect: Flags  # the document had a burst of clicks that day, which were dropped
     clicks: Clicks
 
 
 def click_contexts(pages: Pages, clicks: Clicks) -> Array:
-    """For each result shown, what the other clicks on its page say about whether it was read."""
+    """For each result shown, the clicks above it on its page, which say whether it was read."""
     before = np.zeros(len(pages.docs) + 1, np.int32)
     before[clicks.rows + 1] = 1
     before.cumsum(out=before)
-    lengths = np.diff(pages.offsets)
-    above = (before[:-1] - np.repeat(before[pages.offsets[:-1]], lengths)).clip(max=2).astype(np.uint8)
-    below = np.repeat(before[pages.offsets[1:]], lengths) > before[1:]
-    return np.where(above == 0, BEFORE_CLICKS, np.where(below, BETWEEN_CLICKS, above + (AFTER_ONE - 1)))
+    above = before[:-1] - np.repeat(before[pages.offsets[:-1]], np.diff(pages.offsets))
+    return above.clip(max=CONTEXTS - 1).astype(np.uint8)
+
+
+def visitor_weights(pages: Pages) -> Array:
+    """For each result shown, one over the number of pages that its session had for its query."""
+    _, visits, repeats = np.unique(
+        mix(pages.sessions) + pages.queries.astype(np.uint64), return_inverse=True, return_counts=True
+    )
+    weights = np.where(pages.sessions == NO_SESSION, 1, 1 / repeats[visits]).astype(np.float32)
+    return np.repeat(weights, np.diff(pages.offsets))
 
 
 def summed(keys: Array, *columns: Array) -> tuple[Array, Floats]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from irkit.pipeline.query import Query
 from irkit.storage.arrays import Array, Floats, Ints
 
 
@@ -11,6 +12,13 @@ class Ranking(NamedTuple):
 
     docs: Array
     scores: Floats
+
+
+def typed_text(query: str | Query) -> str | None:
+    """What the user typed; None for a structured query, or one given as weighted words."""
+    if isinstance(query, str):
+        return query
+    return None if query.structured or query.given_weights is not None else query.text
 
 
 class StaticRanker(Protocol):

@@ -2,13 +2,17 @@
 
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeAlias
 
-from msgspec import Meta, structs
+from msgspec import Meta, field, structs
 
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.stage import Role, Stage, register
 from irkit.pipeline.steps import Step
+from irkit.settings.ranges import Fraction
+
+DocumentsByQuery: TypeAlias = dict[str, tuple[str, ...]]  # the query "*" stands for every one
+SERVING_KEYS = ("explore", "strength", "rollout", "pin", "block")
 
 
 @register
@@ -16,6 +20,10 @@ class Learnt(Stage, frozen=True):
     name = "learnt"
     weights: Path
     explore: bool = False
+    strength: Fraction = 1.0  # multiplies every change to a score
+    rollout: Fraction = 1.0  # the share of sessions that get the weights; the others get the static ranking
+    pin: DocumentsByQuery = field(default_factory=dict)  # these come first, in their order
+    block: DocumentsByQuery = field(default_factory=dict)  # these are never returned
     version: Annotated[int, Meta(ge=0)] | None = None  # by default the one that is live
 
     @property
@@ -33,7 +41,7 @@ class Learnt(Stage, frozen=True):
     def bind(self, source: Step) -> Step:
         from irkit.clicks.step import LearntRanking
 
-        return LearntRanking(source, self.weights, self.version or 0, self.explore)
+        return LearntRanking(source, self)
 
 
 def stores_of(chain: Chain) -> list[Path]:

@@ -1,49 +1,114 @@
 """Learnt weights as a step of a chain, over the static ranking of the steps before it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from irkit.clicks import protocols
 from irkit.clicks.protocols import StaticRanker
 from irkit.clicks.ranker import LearntRanker
+from irkit.clicks.serving import Explorer, Overrides, is_rolled_out, overridden
+from irkit.clicks.stage import Learnt
 from irkit.clicks.store import WeightStore
 from irkit.formats.marks import SIMULATED
 from irkit.pipeline.query import Batch, Query, make_query
+from irkit.pipeline.results import scores_in
 from irkit.pipeline.searcher import Searcher
 from irkit.pipeline.steps import Ranking, Step
 from irkit.scoring.explanation import Explanation
 from irkit.search.hits import Hits
+from irkit.stages.features import Features
 from irkit.stages.sirchmunk.step import SirchmunkRanking
 from irkit.storage.arrays import Array, Floats, Ints
 
 
 class LearntRanking(Ranking):
-    def __init__(self, source: Step, path: Path, version: int, explore: bool) -> None:
+    def __init__(self, source: Step, settings: Learnt) -> None:
         super().__init__(source)
-        with WeightStore(path) as store:
-            weights, self.mark = store.weights(version), SIMULATED if store.is_simulated else ""
-        self._ranker = LearntRanker(weights, self.engine.index, version=version, explore=explore)
-        self.is_sequential = explore  # exploration counts how often each query has been asked
+        index, self._settings = self.engine.index, settings
+        with WeightStore(settings.weights) as store:
+            weights, self.mark = store.weights(settings.version or 0), SIMULATED if store.is_simulated else ""
+        self._ranker = LearntRanker(
+            weights, index, strength=settings.strength, features=Features(self.engine)
+        )
+        self._explorer = Explorer(index) if settings.explore else None
+        self._pins, self._blocks = (
+            Overrides(index, "pin", settings.pin),
+            Overrides(index, "block", settings.block),
+        )
+        self.is_sequential = settings.explore  # exploration counts how often each query has been asked
+        self.restricts = bool(settings.block)
 
     def search(self, batch: Batch, depth: int) -> list[Hits]:
-        base, queries = self._static(batch)
-        rankings = self._ranker.rank(queries, base, depth)
-        return [Hits(docs.astype(np.uint32), scores) for docs, scores in rankings]
+        return [Hits(docs.astype(np.uint32), scores) for docs, scores in self._served(batch, depth, True)]
 
     def score(self, batch: Batch, row: int, docs: Array) -> Floats:
-        base, queries = self._static(batch)
-        parts = [self._ranker.explain(queries[row], base, doc) for doc in docs.tolist()]
-        return np.array([part.static + part.learnt for part in parts])
+        one = batch.take([row])
+        scores = self._learnt_scores(one, docs)
+        query, adjusted = one.given[0], []
+        if self._explorer and is_rolled_out(query, self._settings.rollout):
+            base, queries = self._static(one)
+            adjusted.append(
+                self._explorer.explored(query, *self._ranker.to_explore(queries, base, 1)[0], False)
+            )
+        if len(pinned := self._pins.of(query)):
+            adjusted += self._served(one, len(pinned), False)
+        for ranking in adjusted:
+            scores = np.where(np.isin(docs, ranking.docs), scores_in(Hits(*ranking), docs), scores)
+        return np.where(np.isin(docs, self._blocks.of(query)), -np.inf, scores)
 
     def explain(self, batch: Batch, row: int, doc: int) -> Explanation:
-        (base, queries), static = self._static(batch), self.source.explain(batch, row, doc)
+        one, static, docs = batch.take([row]), self.source.explain(batch, row, doc), np.array([doc])
+        (base, (query,)), given = self._static(one), one.given[0]
+        if doc in self._blocks.of(given):
+            return Explanation("left out: it is blocked", None)
         if static.score is None:
             return static
-        learnt, version = self._ranker.explain(queries[row], base, doc), f"version {self._ranker.version}"
-        part = Explanation("learnt from clicks", learnt.learnt, version, notes=tuple(learnt.lines))
-        return Explanation("static + learnt", learnt.static + learnt.learnt, children=(static, part))
+        lines = ["this request is outside the roll-out"]
+        if is_rolled_out(given, self._settings.rollout):
+            lines = self._ranker.evidence(query, base, doc)
+        learnt, served = float(self._learnt_scores(one, docs)[0]), float(self.score(one, 0, docs)[0])
+        version = f"version {self._settings.version or 0}"
+        parts = [
+            static,
+            Explanation("learnt from clicks", learnt - static.score, version, notes=tuple(lines)),
+        ]
+        if served != learnt:
+            parts.append(
+                Explanation("pinned" if doc in self._pins.of(given) else "exploration", served - learnt)
+            )
+        return Explanation("static + learnt", served, children=tuple(parts))
+
+    def _learnt_scores(self, one: Batch, docs: Array) -> Floats:
+        (base, (query,)), (distinct, rows) = self._static(one), np.unique(docs, return_inverse=True)
+        if not is_rolled_out(one.given[0], self._settings.rollout):
+            return self.source.score(one, 0, docs)
+        return self._ranker.score(query, base, distinct.astype(np.int64))[rows]
+
+    def _served(self, batch: Batch, depth: int, is_new: bool) -> list[protocols.Ranking]:
+        """The rankings as visitors get them. `is_new` is false when one is only being looked at again."""
+        (base, queries), given = self._static(batch), batch.given
+        blocks = list(map(self._blocks.of, given))
+        deeper = depth + max(map(len, blocks), default=0)
+        inside = [row for row, query in enumerate(given) if is_rolled_out(query, self._settings.rollout)]
+        asked = [queries[row] for row in inside]
+        if self._explorer:
+            options = zip(inside, self._ranker.to_explore(asked, base, deeper), strict=True)
+            rankings = {row: self._explorer.explored(given[row], *found, is_new) for row, found in options}
+        else:
+            rankings = dict(zip(inside, self._ranker.rank(asked, base, deeper), strict=True))
+        if outside := [row for row in range(len(given)) if row not in rankings]:
+            static = self.source.rank(batch.take(outside), deeper)
+            rankings |= {row: protocols.Ranking(*hits[:2]) for row, hits in zip(outside, static, strict=True)}
+        served = []
+        for row, blocked in enumerate(blocks):
+            ranking, pinned = rankings[row], self._pins.of(given[row])
+            if len(pinned) or len(blocked):
+                allowed = self.source.score(batch, row, pinned) > -np.inf if len(pinned) else slice(0)
+                ranking = overridden(ranking, pinned[allowed], blocked)
+            served.append(protocols.Ranking(ranking.docs[:depth], ranking.scores[:depth]))
+        return served
 
     def _static(self, batch: Batch) -> tuple[StaticRanker, list[Any]]:
         """The ranker to learn over, and the batch's queries as it takes them."""

@@ -7,13 +7,14 @@ from typing import Any, ClassVar, Literal, Self
 import msgspec
 from msgspec import Struct
 
-from irkit.clicks.stage import Learnt
+from irkit.clicks.stage import SERVING_KEYS, DocumentsByQuery, Learnt
 from irkit.errors import ConfigError
 from irkit.pipeline.chain import Chain, stage
 from irkit.pipeline.inputs import RunInput
 from irkit.pipeline.stage import MAX_DEPTH, Composable, Role, Stage
 from irkit.scoring.models import MODELS
 from irkit.settings.python import tree_of
+from irkit.settings.ranges import Fraction
 from irkit.settings.typed import Reader
 from irkit.settings.variants import Variants, from_keys, keys_of, to_keys
 from irkit.settings.yaml_tree import Value
@@ -36,7 +37,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 _MODELS = ChainMap[str, Any](MODELS, {Sirchmunk.name: Sirchmunk})
-_BESIDE_A_PIPELINE = ("pipeline", "expansion", "neighbours", "remove_self", "weights", "explore")
+_BESIDE_A_PIPELINE = ("pipeline", "expansion", "neighbours", "remove_self", "weights", *SERVING_KEYS)
 
 
 class _Keys(Composable):
@@ -110,6 +111,10 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     remove_self: bool = False
     weights: Path | None = None  # a store of weights learnt from clicks
     explore: bool = False
+    strength: Fraction | None = None
+    rollout: Fraction | None = None
+    pin: DocumentsByQuery | None = None
+    block: DocumentsByQuery | None = None
 
     def chain(self) -> Chain:
         self._refuse_ignored_keys()
@@ -120,8 +125,13 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if self.neighbours:
             stages.append(from_keys(Smooth, self.neighbours.given))
         if self.weights:
-            stages.append(Learnt(weights=self.weights, explore=self.explore))
+            stages.append(Learnt(weights=self.weights, **self._serving()))
         return Chain(stages)
+
+    def _serving(self) -> dict[str, Any]:
+        """The keys that were given about how the learnt weights are served."""
+        values = {key: getattr(self, key) for key in SERVING_KEYS}
+        return {key: value for key, value in values.items() if value is not None and value is not False}
 
     def _word_stages(self) -> list[Stage]:
         """Pairs are chosen by the emphasised weights. The other kinds of dependence set the terms' share."""
@@ -143,8 +153,8 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         has_dependence = self.dependence not in (None, "none")
         if self.dependence_weights and not has_dependence:
             raise ConfigError("dependence_weights has no effect without dependence. Set it, or remove them.")
-        if self.explore and not self.weights:
-            raise ConfigError("explore has no effect without weights. Name a store, or remove it.")
+        if not self.weights and (idle := list(self._serving())):
+            raise ConfigError(f"{idle[0]} has no effect without weights. Name a store, or remove it.")
         if isinstance(self.model, Sirchmunk) and (
             has_dependence or self.emphasis or self.expansion or self.rescore
         ):

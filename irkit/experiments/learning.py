@@ -13,7 +13,6 @@ from irkit.clicks.debiased.learner import Debiased
 from irkit.clicks.debiased.weights import QueryWeights
 from irkit.clicks.judgments import click_judgments
 from irkit.clicks.learning import Knowledge
-from irkit.clicks.observations import CONTEXTS
 from irkit.clicks.operation import Update
 from irkit.clicks.personal import is_personal
 from irkit.clicks.protocols import StaticRanker
@@ -116,9 +115,9 @@ def _health(knowledge: Knowledge) -> dict[str, Any]:
         "weeks": [week._asdict() for week in health.weeks()],
         "by_rank": by_rank,
     }
-    if isinstance(learner, Debiased) and learner.behaviour:
-        curve = learner.behaviour.examination[::CONTEXTS][:_RANKS_LISTED].tolist()
-        vary = learner.behaviour.rankings_vary
+    if isinstance(learner, Debiased) and learner.model:
+        curve = learner.model.examination[:_RANKS_LISTED].tolist()
+        vary = learner.model.rankings_vary
         return figures | {"examination": curve, "rankings_vary": vary, "informative": learner.informative}
     return figures
 

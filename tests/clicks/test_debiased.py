@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from irkit.clicks.observations import Clicks
 from irkit.clicks.operation import seed
 from irkit.clicks.settings import DebiasedSettings
 from irkit.experiments.learning import status
-from tests.clicks.site import browsed_pages, counted_pages, live_weights, page, searcher, top
+from irkit.formats.clicks.log import read_logs
+from tests.clicks.site import browsed_pages, counted_pages, live_weights, page, searcher, top, write_log
 
 KNEE = "running knee pain"
 
@@ -107,6 +109,32 @@ def test_the_order_of_lines_and_the_split_into_files_do_not_matter(index, teach,
     teach(pages[50:])
     assert teach(pages[:50]).counts["late pages (before the last day learnt)"] == 50
     assert live_weights(store) == approx(live_weights(tmp_path / "whole.db"), rel=1e-3)
+
+
+def test_a_ranking_function_helps_queries_that_nobody_asked(index, topics, teach, store):
+    logged = [" ".join(text.split()[start:]) for text in list(topics.values())[:15] for start in (0, 1)]
+    liked = {text: set(top(index, text, depth=4, preset="strong")) for text in logged}
+    teach([each for text in logged for each in browsed_pages(text, top(index, text), liked[text], 60)])
+
+    def agreement(weights):
+        unseen = list(topics.values())[15:]
+        return sum(
+            len({*top(index, text, weights)} & {*top(index, text, preset="strong")}) for text in unseen
+        )
+
+    assert agreement(store) > agreement(None)
+
+
+def test_a_click_after_which_the_user_read_on_did_not_end_the_search(tmp_path):
+    shown = [f"d{number}" for number in range(20)]
+    pages = [
+        page(KNEE, shown, [doc], paged=paged) for doc, paged in (("d1", False), ("d1", True), ("d12", True))
+    ]
+    assert Clicks.of(read_logs([write_log(tmp_path / "log", pages)]).pages).final.tolist() == [
+        True,
+        False,
+        True,
+    ]
 
 
 def test_seeds_lift_and_sink_results_until_they_fade(index, teach, store, tmp_path):

@@ -24,9 +24,6 @@ from tests.clicks.test_store import VERSION_1
 from tests.faults.processes import irkit as command
 
 BOTH = pytest.mark.parametrize("learner", ["debiased", "sirchmunk"])
-BY_DAY = pytest.mark.parametrize(
-    "learner", [pytest.param("debiased", marks=pytest.mark.xfail(reason="it keeps one sum")), "sirchmunk"]
-)
 RARE = "red lamp xavierquill"
 
 
@@ -81,7 +78,7 @@ def test_the_store_and_its_side_files_are_private_unless_the_owner_shares_them(s
     assert stat.S_IMODE(store.stat().st_mode) == 0o640
 
 
-@BY_DAY
+@BOTH
 def test_no_command_prints_a_rare_query(tmp_path, store, learner):
     documents = [(doc, f"{text} xavierquill" if "red-lamp" in doc else text) for doc, text in products()]
     Path("docs.tsv").write_text("".join(f"{doc}\t{text}\n" for doc, text in documents), encoding="utf-8")
@@ -110,7 +107,7 @@ def test_no_command_prints_a_rare_query(tmp_path, store, learner):
     assert "xavierquil" in printed(asked(shop, RARE, "cde", 1))
 
 
-@BY_DAY
+@BOTH
 def test_expired_evidence_leaves_every_version_and_the_write_ahead_log(shop, store, learner):
     learn(shop, store, usual(shop, 0) + asked(shop, RARE, range(30)), learner=learner)
     learn(shop, store, usual(shop, 80))
@@ -135,7 +132,7 @@ REQUESTS = {
 }
 
 
-@BY_DAY
+@BOTH
 @pytest.mark.parametrize("kind", REQUESTS)
 def test_forgetting_is_like_never_having_learnt(shop, store, learner, kind):
     request, is_unwanted = REQUESTS[kind]

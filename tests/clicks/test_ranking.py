@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from irkit.clicks.debiased import sharing
-from irkit.clicks.debiased.scorer import QueryScorer
+from irkit.clicks.debiased import neighbours
 from irkit.clicks.operation import learn
 from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.store import WeightStore
@@ -60,7 +59,8 @@ def test_neighbours_are_those_of_an_exhaustive_search(world):
     index, folder, _ = world
     with WeightStore(folder / "debiased") as store:
         weights = store.weights(store.live)
-    scorer, random = QueryScorer(weights, index), np.random.default_rng(1)
+    logged = [key.split() for key in weights.names.keys]
+    queries, random = neighbours.QueryIndex(logged, index), np.random.default_rng(1)
     df = dict(zip(WORDS, index.df[index.find_terms(WORDS)].tolist(), strict=True))
 
     def mass(terms):
@@ -68,12 +68,13 @@ def test_neighbours_are_those_of_an_exhaustive_search(world):
 
     for number in range(200):
         terms = {*random_text(random, 9).split(), *["unseen"] * (number % 2)}
-        logged = [set(key.split()) for key in weights.names.keys]
         cosines = sorted(
-            (mass(terms & other) / math.sqrt(mass(terms) * mass(other)) for other in logged), reverse=True
+            (mass(terms & other) / math.sqrt(mass(terms) * mass(other)) for other in map(set, logged)),
+            reverse=True,
         )
-        expected = [cosine for cosine in cosines if cosine > sharing.NEAR][: sharing.NEIGHBOURS]
-        assert [similarity for _, similarity in scorer.neighbours(sorted(terms))] == approx(expected)
+        expected = [cosine for cosine in cosines if cosine > neighbours.NEAR][: neighbours.NEIGHBOURS]
+        nearest = queries.nearest(sorted(terms), queries.masses(index.find_terms(sorted(terms))))
+        assert [similarity for _, similarity in nearest] == approx(expected)
 
 
 def test_a_clicked_document_rises_without_a_query_word_unless_a_filter_forbids_it(index, teach, store):

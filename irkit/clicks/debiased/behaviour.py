@@ -1,165 +1,154 @@
-"""How a log's users click, estimated from the log itself.
+"""How a log's users click, and what a pair's clicks therefore say about its relevance.
 
-Each (query, document) pair has a hidden level of relevance. A result's chance of a click depends on that
-level and on its slot: its rank, and where it stands among the page's clicks. The second part is what lets
-one model describe both users who glance down a page and users who stop once they are satisfied.
+A (query, document) pair is relevant or not. Its attractiveness, the log-odds of a click once it is examined,
+is normal around the mean of its class. The deviation says how far clicks can be trusted: where results differ
+widely for other reasons, a thousand clicks prove little. What follows a click also has a mean for each class.
 """
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from irkit.clicks.debiased.evidence import FINAL, FOLLOWED, LOG_DWELL, RANK_STARTS, SLOTS, TIMED, Cells
 from irkit.clicks.observations import CONTEXTS
-from irkit.storage.arrays import Array, Floats
+from irkit.storage.arrays import Floats, offsets_of
 
-LEVELS = np.array([0.0, 0.3, 0.6, 1.0])
-RANK_STARTS = np.array([*range(20), 20, 30, 50, 100])
-SLOTS = len(RANK_STARTS) * CONTEXTS
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-_STARTING_SHARES = np.array([0.6, 0.1, 0.1, 0.2])
-_STARTING_RATES = np.array([0.1, 0.8])
-_LEAST_IRRELEVANT = 0.5  # or the lowest level empties, and irrelevant results pass for slightly relevant
-_PRIOR_PAIRS = 5.0
-_PRIOR_CLICKS = 10.0
-_PRIOR_CLICKS_IF_FIXED = 50.0
-_ETA_DOUBT = {True: 0.5, False: 0.05}  # by whether rankings vary
-_VARIED_SHARE = 0.05
-_LOOKS = 10.0  # no cell counts for more in the fit, or one popular query would decide it
-_SAMPLE_CELLS = 20_000
-_ITERATIONS = 15
+GRID = np.arange(-6.0, 4.1, 0.5)  # attractiveness is summed over these values
+SLOT_RANKS = np.repeat(RANK_STARTS + 1.0, CONTEXTS)
+SURE = 10.0  # the most log-odds that a pair can have
+
+_MOST_LOOKS = 150.0  # no pair counts for more, or its likelihood would fall between the grid's points
+_LEAST_CLICKS = 0.02
+_BLOCK = 50_000  # pairs
+_TELLING_DEVIATION = 0.6  # where attractiveness varies more, it says little about the degree of relevance
 
 
-class Cells(NamedTuple):
-    """Impressions and clicks for each slot in which a pair was shown, ordered by pair."""
+class Signal(NamedTuple):
+    """Something measured after each click, for the pairs that have it."""
 
-    pairs: Array
-    slots: Array
-    shown: Array
-    clicks: Array
-
-    @property
-    def size(self) -> int:
-        return int(self.pairs[-1]) + 1 if len(self.pairs) else 0
-
-    def total(self, values: Array) -> Floats:
-        return np.bincount(self.pairs, values, self.size).astype(np.float64, copy=False)
-
-    def sample(self) -> "Cells":
-        """Evenly spaced pairs among those seen most: enough to fit a few hundred numbers."""
-        if len(self.pairs) <= _SAMPLE_CELLS:
-            return self
-        shown = self.total(self.shown)
-        telling = shown >= min(_LOOKS, np.sort(shown)[-min(len(shown), _SAMPLE_CELLS // 4)])
-        stride = -(-int(telling[self.pairs].sum()) // _SAMPLE_CELLS)
-        return self.select((telling & (telling.cumsum() % stride == 0))[self.pairs])
-
-    def select(self, rows: Array) -> "Cells":
-        pairs = (np.diff(self.pairs[rows], prepend=-1) > 0).cumsum() - 1
-        return Cells(pairs, *(column[rows] for column in self[1:]))
+    pairs: np.ndarray
+    clicks: Floats
+    means: Floats  # less what is usual
 
 
-def slots_of(ranks: Array, contexts: Array) -> Array:
-    bands = (RANK_STARTS.searchsorted(np.arange(RANK_STARTS[-1] + 1), "right") - 1).astype(np.uint8)
-    return bands.take(ranks, mode="clip") * CONTEXTS + contexts
+class Outcomes(NamedTuple):
+    """What happened to each pair. The tables have a row for each pair and a column for each slot."""
+
+    clicks: "csr_array"
+    skips: "csr_array"
+    signals: tuple[Signal, Signal]
+
+    @staticmethod
+    def of(cells: Cells, usual: Floats) -> "Outcomes":
+        from scipy.sparse import csr_array
+
+        looks = cells.total(cells.shown / np.sqrt(SLOT_RANKS)[cells.slots])
+        weights = (_MOST_LOOKS / np.maximum(looks, _MOST_LOOKS))[cells.pairs]
+        layout = cells.slots, offsets_of(np.bincount(cells.pairs, minlength=cells.size))
+        clicks, skips = (
+            csr_array((weights * counts, *layout), (cells.size, SLOTS), copy=True)
+            for counts in (cells.clicks, cells.shown - cells.clicks)
+        )
+        clicks.eliminate_zeros()
+        return Outcomes(clicks, skips, (_signal(cells, TIMED, usual[0]), _signal(cells, FOLLOWED, usual[1])))
+
+    def likelihoods(self, chances: Floats) -> tuple[Floats, Floats]:
+        """Each pair's likelihood at each point of the grid over its highest, and the logarithm of that."""
+        logs = self.skips @ np.log1p(-chances)
+        logs += self.clicks @ np.log(chances)
+        peaks = logs.max(axis=1)
+        logs -= peaks[:, None]
+        return np.exp(logs.clip(-60, out=logs), out=logs), peaks
+
+
+def usual_signals(cells: Cells) -> Floats:
+    """By slot: the mean logarithm of the dwell, and the share of clicks that end the search."""
+    timed, dwell, followed, final = (
+        np.bincount(cells.slots, cells.counts[row], SLOTS) for row in (TIMED, LOG_DWELL, FOLLOWED, FINAL)
+    )
+    overall = (final.sum() + 1) / (followed.sum() + 2)
+    return np.array(
+        [np.full(SLOTS, dwell.sum() / max(timed.sum(), 1e-9)), (final + 10 * overall) / (followed + 10)]
+    )
+
+
+def _signal(cells: Cells, row: int, usual: Floats) -> Signal:
+    clicks = cells.total(cells.counts[row])
+    excess = cells.total(cells.counts[row + 1] - cells.counts[row] * usual[cells.slots])
+    pairs = np.flatnonzero(clicks > _LEAST_CLICKS)
+    return Signal(pairs, clicks[pairs], excess[pairs] / clicks[pairs])
+
+
+def logistic(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
 
 
 class Behaviour(Struct):
-    rates: Floats  # by slot: the click rate of an irrelevant result, then of a fully relevant one
-    shares: Floats  # of pairs at each level
-    examination: Floats  # by slot, against the first
+    examined: Floats  # by slot: the chance that a result is looked at
+    rank_attraction: Floats  # by slot: the log-odds that the rank itself adds
+    means: Floats  # of attractiveness: irrelevant, relevant
+    deviation: float
+    usual: Floats  # see `usual_signals`
+    signals: Floats  # a row each: the two classes' means, the variance between pairs, and that of one click
     rankings_vary: bool
 
     @property
-    def mean_level(self) -> float:
-        """Of the results that are relevant at all."""
-        return float(self.shares @ LEVELS / self.shares[1:].sum())
+    def examination(self) -> Floats:
+        """By rank, the click rate of a result that is as likely relevant as not, over that at the first."""
+        rates = self.rates.mean(axis=0)[::CONTEXTS]
+        return rates / rates[0]
 
-    def log_likelihoods(self, cells: Cells) -> Floats:
-        """A row for each level and a column for each pair."""
-        low, high = self.rates
-        chances = low + LEVELS[:, None] * (high - low)
-        skips = cells.shown - cells.clicks
-        return np.array(
-            [
-                cells.total(cells.clicks * clicked[cells.slots] + skips * skipped[cells.slots])
-                for clicked, skipped in zip(np.log(chances), np.log1p(-chances), strict=True)
-            ]
-        )
+    @property
+    def chances(self) -> Floats:
+        """The chance of a click, by slot and point of the grid."""
+        return self.examined[:, None] * logistic(GRID + self.rank_attraction[:, None])
+
+    @property
+    def densities(self) -> Floats:
+        """By class and point of the grid."""
+        densities = np.exp(-0.5 * ((GRID - self.means[:, None]) / self.deviation) ** 2) + 1e-100
+        return densities / densities.sum(axis=1, keepdims=True)
+
+    @property
+    def rates(self) -> Floats:
+        """Click rates by class and slot."""
+        return self.densities @ self.chances.T
+
+    @property
+    def boldness(self) -> float:
+        """From 0 to 1: how much exploring at the top of the page is worth.
+
+        It pays only where clicks are telling, and users stop at a good result and never see the rest.
+        """
+        before, after = self.examined.reshape(-1, CONTEXTS)[2:6, :2].sum(axis=0)
+        separation = (self.means[1] - self.means[0]) / self.deviation
+        return float(np.interp(after / before, (0.4, 0.9), (1, 0)) * np.interp(separation, (4, 7), (0, 1)))
 
     def log_odds(self, cells: Cells) -> Floats:
-        """How much likelier each pair's clicks are if it is relevant than if it is not."""
-        likelihoods = self.log_likelihoods(cells)
-        priors = np.log(self.shares[1:] / self.shares[1:].sum())
-        return np.logaddexp.reduce(likelihoods[1:] + priors[:, None]) - likelihoods[0]
+        """How much likelier each pair's clicks, and what followed them, are if it is relevant than if not."""
+        bounds = cells.pairs.searchsorted(np.arange(0, cells.size + _BLOCK, _BLOCK)).tolist()
+        blocks = [self._log_odds(cells.select(slice(*span))) for span in pairwise(bounds)]
+        return np.concatenate([np.empty(0), *blocks]).clip(-SURE, SURE)
 
-    def levels(self, cells: Cells) -> tuple[Floats, Floats]:
-        """Each pair's level as a free number over the mean level: its excess over 1, times its precision."""
+    def _log_odds(self, cells: Cells) -> Floats:
+        outcomes = Outcomes.of(cells, self.usual)
+        irrelevant, relevant = np.log(self.densities @ outcomes.likelihoods(self.chances)[0].T)
+        log_odds = relevant - irrelevant
+        for signal, (low, high, between, within) in zip(outcomes.signals, self.signals, strict=True):
+            variances = between + within / signal.clicks
+            log_odds[signal.pairs] += (high - low) * (signal.means - (high + low) / 2) / variances
+        return log_odds
+
+    def degrees(self, cells: Cells) -> tuple[Floats, Floats]:
+        """How far each pair is more relevant than the usual relevant one, times the precision; and that."""
         low, high = self.rates
-        span = (high - low) * self.mean_level
-        typical = low + span
-        weights = span / (typical * (1 - np.minimum(typical, 0.7)))
-        excess = cells.total((cells.clicks - cells.shown * typical[cells.slots]) * weights[cells.slots])
-        return excess, cells.total(cells.shown * (span * weights)[cells.slots])
-
-
-def fit_behaviour(cells: Cells, eta: float) -> Behaviour:
-    """Expectation-maximisation from the stated curve, which counts for more while rankings are fixed."""
-    stated = np.repeat((RANK_STARTS + 1.0) ** -eta, CONTEXTS)
-    ranks = cells.slots // CONTEXTS
-    moves = np.count_nonzero((np.diff(cells.pairs) == 0) & (ranks[1:] != ranks[:-1]))
-    vary = moves > _VARIED_SHARE * cells.size
-    behaviour = Behaviour(_bounded(_STARTING_RATES[:, None] * stated), _STARTING_SHARES, stated, bool(vary))
-    weights = _LOOKS / np.maximum(cells.shown * stated[cells.slots], _LOOKS)
-    weighted = cells._replace(shown=cells.shown * weights, clicks=cells.clicks * weights)
-    for _ in range(_ITERATIONS if cells.size else 0):
-        joint = behaviour.log_likelihoods(cells) + np.log(behaviour.shares)[:, None]
-        chances = np.exp(joint - joint.max(axis=0))
-        chances /= chances.sum(axis=0)
-        shares = chances.sum(axis=1) + _PRIOR_PAIRS * _STARTING_SHARES
-        irrelevant = max(shares[0] / shares.sum(), _LEAST_IRRELEVANT)
-        behaviour.shares = np.array([irrelevant, *(shares[1:] / shares[1:].sum() * (1 - irrelevant))])
-        _refit_rates(behaviour, weighted, chances, eta)
-    return behaviour
-
-
-def _refit_rates(behaviour: Behaviour, cells: Cells, chances: Floats, eta: float) -> None:
-    """Rates are examination times appeal, unless a slot's own clicks say otherwise (as under trust bias)."""
-    prior = _PRIOR_CLICKS if behaviour.rankings_vary else _PRIOR_CLICKS_IF_FIXED
-    groups = np.array([chances[0], chances[1:].sum(axis=0), LEVELS @ chances])[:, cells.pairs]
-    shown = np.array([np.bincount(cells.slots, group * cells.shown, SLOTS) for group in groups])
-    clicks = np.array([np.bincount(cells.slots, group * cells.clicks, SLOTS) for group in groups[:2]])
-    # A partly relevant result is clicked as a blend of the two extremes: give each extreme its part.
-    exposure = np.array([shown[0] + shown[1] - shown[2], shown[2]])
-    blended = behaviour.rates * [shown[1] - shown[2], shown[2]]
-    low_part = blended[0] / np.maximum(blended.sum(axis=0), 1e-12)
-    credit = np.array([clicks[0] + clicks[1] * low_part, clicks[1] * (1 - low_part)])
-
-    appeal = (credit.sum(axis=1) + _STARTING_RATES) / (exposure @ behaviour.examination + 1)
-    expected, actual = appeal @ exposure, credit.sum(axis=0)
-    curves = _power_curves(actual, expected, eta, _ETA_DOUBT[behaviour.rankings_vary])
-    examination = _ratio(actual, expected, curves, prior)
-    behaviour.rates = _bounded(_ratio(credit, exposure, appeal[:, None] * examination, 2 * prior))
-    behaviour.examination = examination / examination[0]
-
-
-def _power_curves(actual: Floats, expected: Floats, eta: float, doubt: float) -> Floats:
-    """For each context, the likeliest multiple of a power of the rank. Rare slots borrow it."""
-    etas = eta + np.linspace(-2, 2, 41)
-    etas = etas[etas > -1e-9]
-    shapes = (RANK_STARTS + 1.0) ** -etas[:, None]
-    actual, expected = actual.reshape(-1, CONTEXTS), expected.reshape(-1, CONTEXTS)
-    heights = _ratio(actual.sum(axis=0), shapes @ expected, 1, 1)
-    fits = np.log(shapes) @ actual + (actual.sum(axis=0) + 1) * np.log(heights)
-    best = (fits - 0.5 * ((etas[:, None] - eta) / doubt) ** 2).argmax(axis=0)
-    return (shapes[best].T * heights[best, np.arange(CONTEXTS)]).ravel()
-
-
-def _ratio(clicks: Floats, exposure: Floats, guess: Floats | float, prior_clicks: float) -> Floats:
-    """Clicks over exposure, as if so many more clicks had come at the guessed rate."""
-    return (clicks + prior_clicks) / (exposure + prior_clicks / guess)
-
-
-def _bounded(rates: Floats) -> Floats:
-    low = rates[0].clip(1e-9, 0.9)
-    return np.array([low, rates[1].clip(low * 1.01, 0.97)])
+        span = high - low
+        weights = span / (high * (1 - np.minimum(high, 0.7)))
+        excess = cells.total((cells.clicks - cells.shown * high[cells.slots]) * weights[cells.slots])
+        trust = 1 / (1 + (self.deviation / _TELLING_DEVIATION) ** 4)
+        return trust * excess, cells.total(cells.shown * (span * weights)[cells.slots])

@@ -1,154 +1,187 @@
-"""Applying per-query evidence to a search."""
+"""Applying the ranking function and the evidence of clicks to a search."""
 
-import threading
 from collections.abc import Sequence
-from itertools import chain
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from irkit.clicks.debiased import sharing
-from irkit.clicks.debiased.sharing import Logged, Workspace
+from irkit.clicks.debiased.behaviour import logistic
+from irkit.clicks.debiased.binding import BoundWeights, Neighbour
+from irkit.clicks.debiased.clear import exact_titles, has_clear_lead
+from irkit.clicks.debiased.function import Prior, static_prior
+from irkit.clicks.debiased.sharing import Borrowed, Rows, Terms
 from irkit.clicks.debiased.weights import QueryWeights
-from irkit.clicks.merging import SCALE_DEPTH, Merger, Moves, Scale
-from irkit.clicks.names import numbered
-from irkit.clicks.protocols import Ranking, StaticRanker
-from irkit.index.reader import Index
-from irkit.storage.arrays import Floats, Ints, offsets_of
+from irkit.clicks.debiased.wording import directed_terms
+from irkit.clicks.merging import SCALE_DEPTH, Merger, Moves
+from irkit.clicks.protocols import Ranking, StaticRanker, typed_text
+from irkit.stages.features import NAMES, Features, QueryFeatures
+from irkit.storage.arrays import Flags, Floats, Ints, concatenated_ranges
+
+_LEADERS = 10  # the static results among which exact titles and other variants are sought
+_CERTAIN, _BEYOND_CERTAIN = 3.0, 0.1  # past these log-odds, more count for so little: the degree decides
+_DEGREE_WEIGHT = 3.0
+_MARGIN = 1e-3  # log-odds
 
 
-class Pool(NamedTuple):
-    """The documents that there is evidence about for one query."""
+@dataclass(slots=True)
+class Found:
+    """What is known about one query before its static results are."""
+
+    tokens: list[str]
+    terms: Terms
+    neighbours: list[Neighbour]
+    features: QueryFeatures | None
+    judged: "Judged | None" = None  # kept, because fetching more results does not change it
+
+
+class Judged(NamedTuple):
+    """The pool of documents that may move for a query, in ascending order, and why they do."""
 
     docs: Ints
-    evidence: Floats
+    ranked: Ints  # the rows of the top static results, best first
+    features: Floats | None
+    prior: Prior
+    trust: Floats  # in what each borrowed
+    log_odds: Floats  # of relevance, after clicks
+    degrees: Floats
+    worth: Floats  # what it is ranked by, on the scale of log-odds
+    is_held: bool  # whether the first static result was kept first
 
 
 class QueryScorer:
-    def __init__(self, weights: QueryWeights, index: Index) -> None:
-        self._weights, self._index = weights, index
-        names = structs.replace(weights.names)
-        names.reanalyze(index.analyzer)
-        self._numbers: dict[str, int] = {}
-        self._docs = index.find_documents(names.docs)[weights.docs]
-        self._logged = self._bind([key.split() for key in names.keys])
-        self._masses = self._logged.term_masses.tolist()
-        self._merger = Merger(index)
-        self._local = threading.local()
+    def __init__(self, weights: QueryWeights, features: Features, strength: float = 1.0) -> None:
+        self._bound = BoundWeights(weights, features.index)
+        self._features, self._strength = features, strength
+        self._index, self._merger = features.index, Merger(features.index)
+        function = self._bound.function
+        self._function = function if function and function.names == list(NAMES) else None
 
     def base(self, base: StaticRanker) -> StaticRanker:
         return base
 
     def static_depth(self, depth: int) -> int:
-        return max(depth + depth // 16 + 16, SCALE_DEPTH)
+        return max(depth + depth // 16 + 16, 2 * SCALE_DEPTH)
 
-    def candidates(self, queries: Sequence[Sequence[str]]) -> list[Pool | None]:
-        work, pools = self._workspace(), []
-        for terms, mass in self._described(queries):
-            size = sharing.pool_evidence(self._logged, terms, mass, work) if len(terms) else 0
-            pools.append(Pool(work.docs[:size].copy(), work.pool[:size].copy()) if size else None)
-        return pools
-
-    def moves(
-        self, pool: Pool, query: str, base: StaticRanker, static: Ranking, scale: Scale, depth: int
-    ) -> Moves:
-        scores, stays = self._merger.locate(static, pool.docs)
-        outside = np.flatnonzero(np.isinf(scores)) if base.filters else ()
-        doubts = np.empty(len(scores))
-        sharing.rescore(pool.evidence, scores, *scale, doubts)
-        if len(outside):
-            rows = np.array(outside)[np.argsort(pool.docs[outside])]
-            scores[rows[np.isinf(base.score(query, pool.docs[rows]))]] = -np.inf
-        return Moves(pool.docs, scores, doubts, stays)
-
-    def evidence(self, terms: Sequence[str], doc: int, static: float, scale: Scale) -> list[str]:
-        (pool,) = self.candidates([terms])
-        if pool is None or doc not in pool.docs:
-            return ["no evidence about this document from this query or a similar one"]
-        pooled = pool.evidence[pool.docs == doc][0]
-        prior = sharing.FIRST_PRIOR * np.exp((max(static, scale.floor) - scale.top) / scale.unit)
-        chance, appeal = sharing.posterior(pooled, prior)
-        lines = [
-            f"chance of relevance {prior:.3f} from the static score, {chance:.3f} after clicks; "
-            f"appeal {appeal:.2f} times a relevant result's usual",
-            f"change {scale.unit:.4f} x ln({chance:.3g} x {appeal:.2f} / {prior:.3f})",
-        ]
-        if static < scale.floor and chance * appeal > prior:
-            lines[-1] += (
-                f", counted from the static score at rank {SCALE_DEPTH} or the last, {scale.floor:.4f}"
+    def candidates(self, queries: Sequence[str], base: StaticRanker) -> list[Found | None]:
+        """A structured query says how it is to be ranked, so it takes the evidence but not the function."""
+        analyzer, texts = self._index.analyzer, list(map(typed_text, queries))
+        described = iter(self._features.read(list(filter(None, texts))) if self._function else ())
+        candidates: list[Found | None] = []
+        for query, text in zip(queries, texts, strict=True):
+            directed = directed_terms(text, analyzer) if text else base.terms(query)
+            terms, features = self._bound.terms(directed), next(described, None) if text else None
+            found = Found(
+                analyzer.tokens(text or ""), terms, self._bound.neighbours(directed, terms), features
             )
-        weights = self._weights
-        for query, similarity in self.neighbours(terms):
-            begin, end = weights.offsets[query : query + 2]
-            lent = f"similarity {similarity:.2f}, trusted {pooled[sharing.TRUST]:.0%}"
+            candidates.append(found if found.neighbours or (features and terms.texts) else None)
+        return candidates
+
+    def moves(self, found: Found, query: str, base: StaticRanker, static: Ranking, depth: int) -> Moves:
+        found.judged = judged = found.judged or self._judge(found, static)
+        changes = self._strength * judged.prior.unit * (judged.worth - judged.prior.static)
+        scores, stays = self._merger.locate(static, judged.docs)
+        outside = np.isinf(scores) & (changes > 0)
+        # What rises starts from its estimated score, which is the same however many results were fetched.
+        scores = np.where(changes > 0, judged.prior.scores, scores) + changes
+        if base.filters and outside.any():
+            rows = np.flatnonzero(outside)
+            scores[rows[np.isinf(base.score(query, judged.docs[rows]))]] = -np.inf
+        is_logged = any(each.is_same for each in found.neighbours)
+        boldness = self._bound.weights.boldness if is_logged else 0.0
+        return Moves(judged.docs, scores, logistic(-judged.log_odds), stays, boldness)
+
+    def evidence(self, found: Found | None, terms: Sequence[str], doc: int, static: Ranking) -> list[str]:
+        judged = found and self._judge(found, static)
+        if not found or not judged or doc not in judged.docs:
+            return ["no evidence about this document from this query or a similar one"]
+        row, weights, bound = int(judged.docs.searchsorted(doc)), self._bound.weights, self._bound
+        prior = judged.prior
+        before, learnt, after = logistic(
+            np.array([prior.static[row], prior.learnt[row], judged.log_odds[row]])
+        )
+        lines = [f"chance of relevance {before:.3f} from the static score"]
+        if self._function and judged.features is not None:
+            parts = zip(NAMES, self._function.weights, judged.features[row], strict=True)
+            described = ", ".join(f"{name} {value:.2f} x {weight:.2f}" for name, weight, value in parts)
+            lines.append(
+                f"{learnt:.3f} by the ranking function, trusted {self._function.trust:.0%}: {described}"
+            )
+        lines.append(
+            f"{after:.3f} after clicks; if relevant, {judged.degrees[row]:.2f} times the usual degree"
+        )
+        lines.append(f"each unit of log-odds moves the score by {self._strength * prior.unit:.4f}")
+        if judged.is_held and row == judged.ranked[0]:
+            lines.append("kept first: it is a clear best match, and too few visitors have said otherwise")
+        for neighbour in found.neighbours:
+            rows = slice(*bound.offsets[neighbour.query : neighbour.query + 2])
+            lent = f"similarity {neighbour.similarity:.2f}, trusted {judged.trust[row]:.0%}"
             lines += [
-                f"{weights.names.texts[query]!r} ({'this query' if sharing.is_same(similarity) else lent}): "
-                f"{weights.clicks[row]:.1f} clicks in {weights.shown[row]:.1f} impressions"
-                f"{'' if weights.shown[row] else ' (a seed)'}, log-odds {weights.log_odds[row]:+.2f}"
-                for row in begin + np.flatnonzero(self._docs[begin:end] == doc)
+                f"{weights.printable(neighbour.query)!r} ({'this query' if neighbour.is_same else lent}): "
+                f"{weights.clicks[at]:.1f} clicks in {weights.shown[at]:.1f} impressions"
+                f"{'' if weights.shown[at] else ' (a seed)'}, log-odds {weights.log_odds[at]:+.2f}"
+                for at in bound.rows[rows][bound.docs[rows] == doc]
             ]
         return lines
 
-    def neighbours(self, terms: Sequence[str]) -> list[tuple[int, float]]:
-        work = self._workspace()
-        count = sharing.find_neighbours(self._logged, *self._described([terms])[0], work)
-        return list(zip(work.neighbours[:count].tolist(), work.similarities[:count].tolist(), strict=True))
-
-    def _bind(self, queries: list[list[str]]) -> Logged:
-        vocabulary: list[str] = []
-        terms = numbered(vocabulary, chain.from_iterable(queries), self._numbers)
-        offsets = offsets_of(list(map(len, queries)))
-        owners = np.repeat(np.arange(len(queries), dtype=np.uint32), np.diff(offsets))
-        masses, weights, known = self._idf(vocabulary), self._weights, self._docs >= 0
-        return Logged(
-            term_offsets=offsets_of(np.bincount(terms, minlength=len(vocabulary))),
-            postings=owners[np.argsort(terms, kind="stable")],
-            query_offsets=offsets,
-            terms=terms.astype(np.uint32),
-            term_masses=masses,
-            masses=np.bincount(owners, masses[terms], len(queries)).astype(np.float64),
-            row_offsets=offsets_of(known)[weights.offsets],
-            docs=self._docs[known],
-            evidence=np.column_stack([weights.log_odds, weights.excess, weights.precision])[known],
+    def _judge(self, found: Found, static: Ranking) -> Judged:
+        top, top_scores = static.docs[:SCALE_DEPTH], static.scores[:SCALE_DEPTH]
+        own = self._rows([each for each in found.neighbours if each.is_same])
+        lent = self._rows([each for each in found.neighbours if not each.is_same])
+        lent = lent.where(sharing.may_lend(lent))
+        described = found.features if len(top) else None
+        docs = np.unique(np.concatenate([top, own.docs, lent.docs, *([described.best] if described else [])]))
+        ranked, features = docs.searchsorted(top), described.of(docs) if described else None
+        if self._function and features is not None:
+            prior = self._function.prior(top_scores, ranked, features)
+        else:
+            prior = static_prior(top_scores, ranked, len(docs))
+        log_odds, borrowed = self._borrow(
+            found, lent._replace(docs=docs.searchsorted(lent.docs)), docs, ranked, prior
         )
+        totals = own._replace(docs=docs.searchsorted(own.docs)).totals(len(docs))
+        log_odds, degrees = log_odds + totals[0], sharing.degrees(totals, borrowed)
+        surplus = (log_odds - np.maximum(prior.learnt, _CERTAIN)).clip(0)
+        worth = (
+            log_odds - (1 - _BEYOND_CERTAIN) * surplus + _DEGREE_WEIGHT * logistic(log_odds) * np.log(degrees)
+        )
+        highest = max(worth.max(), prior.static[ranked[-1]]) if len(top) else 0.0
+        if is_held := bool(len(top) and worth[ranked[0]] < highest) and self._must_lead(found, static):
+            worth[ranked[0]] = highest + _MARGIN
+        return Judged(docs, ranked, features, prior, borrowed.trust, log_odds, degrees, worth, is_held)
 
-    def _idf(self, terms: list[str]) -> Floats:
-        numbers = self._index.find_terms(terms)
-        df = np.zeros(len(terms))
-        df[numbers >= 0] = self._index.df[numbers[numbers >= 0]]
-        return np.log((self._index.size + 1) / (df + 0.5))
+    def _rows(self, neighbours: list[Neighbour]) -> Rows:
+        """With the index's numbers for the documents."""
+        bound, queries = self._bound, np.array([each.query for each in neighbours], np.int64)
+        begins, ends = bound.offsets[queries], bound.offsets[queries + 1]
+        rows = concatenated_ranges(begins, ends)
+        similarities = np.array([each.similarity for each in neighbours]).repeat(ends - begins)
+        asked = np.array([each.asked for each in neighbours], np.int64).repeat(ends - begins)
+        return Rows(bound.docs[rows], bound.evidence[rows], similarities, asked)
 
-    def _described(self, queries: Sequence[Sequence[str]]) -> list[tuple[Ints, float]]:
-        """Each query's logged terms, heaviest first, and the mass of all its terms."""
-        numbers, masses = self._numbers, self._masses
-        others = [term for terms in queries for term in terms if term not in numbers]
-        unlogged = dict(zip(others, self._idf(others).tolist(), strict=True)) if others else {}
-        described = []
-        for terms in map(dict.fromkeys, queries):
-            logged = sorted(
-                (numbers[term] for term in terms if term in numbers), key=lambda n: (-masses[n], n)
-            )
-            mass = sum(masses[number] for number in logged) + sum(unlogged.get(term, 0.0) for term in terms)
-            described.append((np.array(logged, np.int64), mass))
-        return described
+    def _borrow(
+        self, found: Found, lent: Rows, docs: Ints, ranked: Ints, prior: Prior
+    ) -> tuple[Floats, Borrowed]:
+        """The log-odds after the neighbours' evidence, which lifts nothing past an exact title."""
+        if not len(lent.docs):
+            return prior.learnt, sharing.nothing_borrowed(len(docs))
+        held = found.terms.held_by(self._features.engine, docs)
+        borrowed = sharing.borrow(lent, found.terms, held, held[ranked[:_LEADERS]])
+        log_odds = sharing.after_borrowing(prior.learnt, borrowed)
+        complete = np.flatnonzero(held == found.terms.mask(found.terms.texts))
+        if len(complete) and len(exact := complete[self._exact(found, docs[complete])]):
+            kept = np.maximum(log_odds[exact], prior.learnt[exact])
+            ceiling = np.maximum(prior.learnt, kept.min() - _MARGIN)
+            log_odds = np.minimum(log_odds, ceiling - _MARGIN * logistic(-log_odds) * (log_odds > ceiling))
+            log_odds[exact], borrowed.evidence[1:] = kept, 0
+        return log_odds, borrowed
 
-    def _workspace(self) -> Workspace:
-        if not hasattr(self._local, "work"):
-            logged = self._logged
-            queries, rows = (
-                len(logged.masses),
-                int(np.sort(np.diff(logged.row_offsets))[-sharing.NEIGHBOURS :].sum()),
-            )
-            self._local.work = Workspace(
-                bits=np.zeros(len(logged.term_masses), np.int64),
-                shared=np.zeros(queries),
-                touched=np.empty(queries + 1, np.uint32),
-                neighbours=np.empty(sharing.NEIGHBOURS, np.int64),
-                similarities=np.empty(sharing.NEIGHBOURS),
-                rows=np.zeros(self._index.size, np.int32),
-                docs=np.empty(rows, np.int64),
-                pool=np.empty((rows, sharing.POOL_COLUMNS)),
-                covered=np.empty(rows, np.int64),
-            )
-        return self._local.work
+    def _must_lead(self, found: Found, static: Ranking) -> bool:
+        """Whether the first static result is a clear best match that the query's users have not judged."""
+        if any(each.is_same and self._bound.is_settled(each.query) for each in found.neighbours):
+            return False
+        return has_clear_lead(static.scores) or bool(self._exact(found, static.docs[:1])[0])
+
+    def _exact(self, found: Found, docs: Ints) -> Flags:
+        return exact_titles(self._features.engine, found.tokens, docs)

@@ -1,189 +1,121 @@
-"""Kernels that find the logged queries like a given one, and pool their evidence about each document."""
+"""Pooling the evidence of a query and its neighbours about each document.
 
-import math
+A neighbour's clicks are about what it asked for. So its skips do not count against a document that answers
+what only this query asks, and its favourite is not lent if it lacks that and another result has it.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from irkit.clicks.debiased.weights import PRIOR_PRECISION
-from irkit.jit import kernel, unsigned
-from irkit.storage.arrays import Array, Floats, Ints
+import numpy as np
 
-NEIGHBOURS = 10
-FIRST_PRIOR = 0.5  # the chance that the first static result is relevant
-MASK_TERMS = 62
-NEAR = 0.35  # the least cosine of a neighbour
+from irkit.clicks.debiased.weights import PRIOR_PRECISION
+from irkit.query.tree import Term
+from irkit.search.engine import Engine
+from irkit.storage.arrays import Array, Flags, Floats, Ints
+
+MASK_TERMS = 62  # a set of query terms is a bit mask, so later terms are not told apart
+
 _UNRELATED, _RELATED, _MOST_TRUST = 0.5, 0.9, 0.95
 _COVER_SHARE = 0.75
-_MOST_BORROWED = 6.0  # log-odds
-_LEAST_APPEAL = 0.2
-
-# The columns of a pool, which has a row for each document.
-OWN_ODDS, OWN_EXCESS, OWN_PRECISION, LENT_ODDS, LENT_EXCESS, LENT_PRECISION, TRUST, NEAREST = range(8)
-POOL_COLUMNS = 8
+_LIKED = 1.0  # log-odds
+_MOST_BORROWED = 6.0
+_LEAST_DEGREE = 0.2
 
 
-class Logged(NamedTuple):
-    """A store's queries, bound to an index. A term's mass is its idf, and a query's the sum of its terms'."""
+class Terms(NamedTuple):
+    """A query's distinct terms."""
 
-    term_offsets: Ints  # term t is in the queries postings[term_offsets[t]:term_offsets[t + 1]]
-    postings: Array
-    query_offsets: Ints  # query q has the terms terms[query_offsets[q]:query_offsets[q + 1]]
-    terms: Array
-    term_masses: Floats
+    texts: list[str]
     masses: Floats
-    row_offsets: Ints  # and the rows row_offsets[q]:row_offsets[q + 1] of the next two
-    docs: Array
+
+    def mask(self, terms: Sequence[str]) -> int:
+        return sum(1 << place for place, term in enumerate(self.texts[:MASK_TERMS]) if term in terms)
+
+    @property
+    def numeric(self) -> int:
+        """The mask of the terms with a digit, as models and sizes have."""
+        return self.mask([term for term in self.texts if any(map(str.isdigit, term))])
+
+    def held_by(self, engine: Engine, docs: Ints) -> Ints:
+        """For each document, the mask of the terms that it has."""
+        masks, sought = np.zeros(len(docs), np.int64), docs.astype(np.uint32)
+        for place, term in enumerate(self.texts[:MASK_TERMS]):
+            if len(listed := engine.postings(Term(term)).docs):
+                masks[listed.take(listed.searchsorted(sought), mode="clip") == sought] |= 1 << place
+        return masks
+
+
+class Rows(NamedTuple):
+    """The evidence of some logged queries, with a row for each of their documents."""
+
+    docs: Ints  # as positions in the pool
     evidence: Array  # log-odds, excess, precision
-
-
-class Workspace(NamedTuple):
-    """One thread's working arrays. Kernels leave `bits`, `shared` and `rows` zeroed."""
-
-    bits: Ints  # by term
-    shared: Floats  # by query
-    touched: Array
-    neighbours: Ints
     similarities: Floats
-    rows: Array  # by document: its row in the pool, plus 1
-    docs: Ints
-    pool: Floats
-    covered: Ints  # by row: a bit for each query term in a neighbour whose users liked the document
+    asked: Ints  # the mask of the query's terms that the logged one has
+
+    def where(self, kept: Flags) -> "Rows":
+        return Rows._make(column[kept] for column in self)
+
+    def totals(self, size: int, shares: Floats | float = 1.0) -> Floats:
+        return np.array(
+            [np.bincount(self.docs, shares * column, size) for column in self.evidence.T], np.float64
+        )
 
 
-@kernel
-def find_neighbours(logged: Logged, terms: Ints, mass: float, work: Workspace) -> int:
-    """The nearest queries by cosine. `terms` come heaviest first; `mass` also counts unlogged terms."""
-    left = 0.0
-    for term in terms:
-        left += logged.term_masses[term]
-        work.bits[term] = 1
-    touched = 0
-    for term in terms:
-        # A query that shares only the lighter terms cannot be near enough, and those have the long lists.
-        if left < NEAR**2 * mass:
-            break
-        for query in logged.postings[logged.term_offsets[term] : logged.term_offsets[term + 1]]:
-            work.touched[unsigned(touched)] = query
-            touched += work.shared[query] == 0
-            work.shared[query] += logged.term_masses[term]
-        left -= logged.term_masses[term]
-        work.bits[term] = 0
-    count, bar = 0, NEAR
-    for query in work.touched[:touched]:
-        shared, work.shared[query] = work.shared[query], 0.0
-        if (shared + left) ** 2 > bar * bar * mass * logged.masses[query]:
-            for term in logged.terms[logged.query_offsets[query] : logged.query_offsets[query + 1]]:
-                shared += work.bits[term] * logged.term_masses[term]
-            similarity = shared / math.sqrt(mass * logged.masses[query])
-            if similarity > bar:
-                count = _insert(work, count, query, similarity)
-                bar = work.similarities[count - 1] if count == NEIGHBOURS else bar
-    for term in terms:
-        work.bits[term] = 0
-    return count
+class Borrowed(NamedTuple):
+    evidence: Floats  # log-odds, excess and precision, with a column for each document of the pool
+    trust: Floats  # the chance that the queries which lent it want the same as this one
 
 
-@kernel
-def _insert(work: Workspace, count: int, query: int, similarity: float) -> int:
-    at = min(count, NEIGHBOURS - 1)
-    while at and work.similarities[at - 1] < similarity:
-        work.neighbours[at], work.similarities[at] = work.neighbours[at - 1], work.similarities[at - 1]
-        at -= 1
-    work.neighbours[at], work.similarities[at] = query, similarity
-    return min(count + 1, NEIGHBOURS)
+def nothing_borrowed(size: int) -> Borrowed:
+    return Borrowed(np.zeros((3, size)), np.zeros(size))
 
 
-@kernel
-def is_same(similarity: float) -> bool:
-    return similarity > 1 - 1e-9
+def may_lend(rows: Rows) -> Flags:
+    """Which rows could be trusted at all."""
+    return (rows.similarities > _UNRELATED) | (rows.evidence[:, 0] > _LIKED)
 
 
-@kernel
-def _trust(similarity: float) -> float:
-    """The chance that a query so similar wants the same results."""
-    return _MOST_TRUST * min(max((similarity - _UNRELATED) / (_RELATED - _UNRELATED), 0.0), 1.0) ** 2
+def borrow(rows: Rows, terms: Terms, held: Ints, leaders: Ints) -> Borrowed:
+    """Pool the neighbours' rows. `held` is each document's mask of terms, and `leaders` the top results'."""
+    size = len(held)
+    unasked, best_held = held[rows.docs] & ~rows.asked, np.bitwise_or.reduce(leaders)
+    is_answer = ((unasked != 0) & (best_held & ~held[rows.docs] == 0)) | (unasked & terms.numeric != 0)
+    rows = rows.where((rows.evidence[:, 0] > 0) | ~is_answer)
+    nearest, covered, liked = np.zeros(size), np.zeros(size, np.int64), rows.evidence[:, 0] > _LIKED
+    np.maximum.at(nearest, rows.docs, rows.similarities)
+    np.bitwise_or.at(covered, rows.docs[liked], rows.asked[liked])
+    evidence = rows.totals(size, (rows.similarities / nearest[rows.docs]) ** 4)
+    # Two wordings of one need may share few terms, but all its wordings together cover the next.
+    masses = terms.masses[:MASK_TERMS]
+    cover = (covered[:, None] >> np.arange(len(masses)) & 1) @ masses / masses.sum()
+    favoured = evidence[0] > 0
+    similarity = np.where(favoured, nearest ** (1 - _COVER_SHARE) * cover**_COVER_SHARE, nearest)
+    trust = _MOST_TRUST * ((similarity - _UNRELATED) / (_RELATED - _UNRELATED)).clip(0, 1) ** 2
+    trust[favoured & _is_other_variant(terms, held, covered, leaders)] = 0
+    return Borrowed(evidence, trust)
 
 
-@kernel
-def pool_evidence(logged: Logged, terms: Ints, mass: float, work: Workspace) -> int:
-    """Fill the pool from the query's neighbours. Returns how many documents it has."""
-    count = find_neighbours(logged, terms, mass, work)
-    for position in range(min(len(terms), MASK_TERMS)):
-        work.bits[terms[position]] = 1 << position
-    size = 0
-    for neighbour in range(count):
-        size = _add_neighbour(logged, work.neighbours[neighbour], work.similarities[neighbour], size, work)
-    kept = 0
-    for row in range(size):
-        work.rows[work.docs[row]] = 0
-        similarity = work.pool[row, NEAREST]
-        if work.pool[row, LENT_ODDS] > 0:
-            # Two wordings of one need may share few terms, but all its wordings together cover the next.
-            cover = 0.0
-            for position in range(min(len(terms), MASK_TERMS)):
-                cover += (work.covered[row] >> position & 1) * logged.term_masses[terms[position]]
-            similarity = similarity ** (1 - _COVER_SHARE) * (cover / mass) ** _COVER_SHARE
-        work.pool[row, TRUST] = _trust(similarity)
-        if work.pool[row, TRUST] > 0 or work.pool[row, OWN_ODDS] != 0:
-            work.docs[kept] = work.docs[row]
-            for column in range(POOL_COLUMNS):
-                work.pool[kept, column] = work.pool[row, column]
-            kept += 1
-    for term in terms:
-        work.bits[term] = 0
-    return kept
+def _is_other_variant(terms: Terms, held: Ints, covered: Ints, leaders: Ints) -> Flags:
+    """Whether each document lacks a term that none of its lenders asked for, and that matters.
 
-
-@kernel
-def _add_neighbour(logged: Logged, query: int, similarity: float, size: int, work: Workspace) -> int:
-    mask = 0
-    for term in logged.terms[logged.query_offsets[query] : logged.query_offsets[query + 1]]:
-        mask |= work.bits[term]
-    for source in range(logged.row_offsets[query], logged.row_offsets[query + 1]):
-        doc = logged.docs[source]
-        if work.rows[doc] == 0:
-            work.docs[size], work.covered[size], work.rows[doc] = doc, 0, size + 1
-            for column in range(POOL_COLUMNS):
-                work.pool[size, column] = 0.0
-            size += 1
-        row = work.rows[doc] - 1
-        first, share = OWN_ODDS, 1.0
-        if not is_same(similarity):
-            work.pool[row, NEAREST] = max(work.pool[row, NEAREST], similarity)
-            first, share = LENT_ODDS, (similarity / work.pool[row, NEAREST]) ** 4
-            if logged.evidence[source, 0] > 1:
-                work.covered[row] |= mask
-        for column in range(3):
-            work.pool[row, first + column] += share * logged.evidence[source, column]
-    return size
-
-
-@kernel
-def _updated(chance: float, log_odds: float) -> float:
-    raised = chance * math.exp(log_odds)
-    return raised / (raised + 1 - chance)
-
-
-@kernel
-def posterior(evidence: Floats, prior: float) -> tuple[float, float]:
-    """A pooled document's chance of being relevant, and its appeal if it is.
-
-    Borrowed evidence counts only as far as it is trusted, however much of it there is.
+    A term matters if it has a digit, or if a top result has it besides those that the lenders did ask for.
     """
-    trust = evidence[TRUST]
-    lent = min(max(evidence[LENT_ODDS], -_MOST_BORROWED), _MOST_BORROWED)
-    chance = _updated((1 - trust) * prior + trust * _updated(prior, lent), evidence[OWN_ODDS])
-    expected = trust * evidence[LENT_EXCESS] / (evidence[LENT_PRECISION] + PRIOR_PRECISION)
-    excess = (evidence[OWN_EXCESS] + PRIOR_PRECISION * expected) / (evidence[OWN_PRECISION] + PRIOR_PRECISION)
-    return chance, max(1 + excess, _LEAST_APPEAL)
+    lacking, shared = ~(held | covered), covered & np.bitwise_or.reduce(leaders)
+    outdone = (leaders & lacking[:, None] != 0) & (shared[:, None] & ~leaders == 0)
+    return (lacking & terms.numeric != 0) | outdone.any(axis=1)
 
 
-@kernel
-def rescore(pool: Floats, scores: Floats, top: float, floor: float, unit: float, doubts: Floats) -> None:
-    """Turn static scores into final ones. A score of -inf stands for any at or below the floor."""
-    for row in range(len(pool)):
-        start = max(scores[row], floor)
-        prior = FIRST_PRIOR * math.exp(min((start - top) / unit, 0.0))
-        chance, appeal = posterior(pool[row], prior)
-        change = unit * math.log(chance * appeal / prior)
-        scores[row] = (start if change > 0 else scores[row]) + change
-        doubts[row] = math.sqrt(1 - chance)
+def after_borrowing(prior: Floats, borrowed: Borrowed) -> Floats:
+    """The log-odds of relevance. Borrowed evidence counts only as far as it is trusted, however strong."""
+    lent, trust = borrowed.evidence[0].clip(-_MOST_BORROWED, _MOST_BORROWED), borrowed.trust
+    ratio, odds = np.exp(lent), np.exp(prior.clip(-30, 30))
+    share = trust * (1 + odds) / (1 + odds * ratio)
+    return prior + np.log((1 - trust + share * ratio) / (1 - trust + share))
+
+
+def degrees(own: Floats, borrowed: Borrowed) -> Floats:
+    """How relevant each document is if it is relevant at all, where 1 is usual."""
+    expected = borrowed.trust * borrowed.evidence[1] / (borrowed.evidence[2] + PRIOR_PRECISION)
+    return (1 + (own[1] + PRIOR_PRECISION * expected) / (own[2] + PRIOR_PRECISION)).clip(_LEAST_DEGREE)

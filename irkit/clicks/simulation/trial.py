@@ -1,25 +1,29 @@
 """One simulated period: a site shows results, users click, and each night the learner reads the day's log."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
+from irkit.clicks.exploration import EXPLORED, Options
 from irkit.clicks.learning import LEARNERS, Knowledge, Weights
 from irkit.clicks.merging import SCALE_DEPTH
-from irkit.clicks.protocols import Ranking, StaticRanker
-from irkit.clicks.ranker import LearntRanker, draw_noise
+from irkit.clicks.protocols import StaticRanker
+from irkit.clicks.ranker import LearntRanker
 from irkit.clicks.regression import falls
 from irkit.clicks.settings import FeedbackSettings, LearnerName
 from irkit.clicks.simulation.attraction import Attraction
+from irkit.clicks.simulation.remembered import Remembered, RememberedFeatures
 from irkit.clicks.simulation.settings import SimulationSettings, User
 from irkit.clicks.simulation.traffic import Traffic, Visits, daily_pages
 from irkit.clicks.simulation.world import CUTOFF, LOGGED, Queries, Truth, by_frequency, make_queries, padded
 from irkit.formats.clicks.pages import Pages
 from irkit.formats.qrels import Qrels
 from irkit.index.reader import Index
+from irkit.search.engine import Engine
 from irkit.stages.sirchmunk.model import SirchmunkModel
 from irkit.storage.arrays import Array, Flags, Floats, Ints
 
@@ -52,6 +56,14 @@ class Setting:
     simulation: SimulationSettings
     feedback: FeedbackSettings
 
+    @cached_property
+    def remembered(self) -> Remembered:
+        return Remembered(self.base)
+
+    @cached_property
+    def features(self) -> RememberedFeatures:
+        return RememberedFeatures(Engine(self.index))
+
     def cast(self, user: User, seed: int) -> tuple[Queries, Truth, Traffic]:
         """A seed gives every learner and user the same queries."""
         texts, random = list(self.topics.values()), np.random.default_rng([seed, 0])
@@ -64,28 +76,6 @@ class Setting:
         return queries, Truth.of(self.qrels, list(self.topics), self.index), traffic
 
 
-class Remembered:
-    """A static ranker that searches for each query once, as its answers never change."""
-
-    def __init__(self, base: StaticRanker) -> None:
-        self._base, self.filters, self.score = base, base.filters, base.score
-        self._terms: dict[str, list[str]] = {}
-        self._rankings: dict[str, tuple[int, Array, Floats]] = {}
-
-    def terms(self, query: str) -> list[str]:
-        return self._terms.get(query) or self._terms.setdefault(query, self._base.terms(query))
-
-    def rank(self, queries: Sequence[str], depth: int) -> list[Ranking]:
-        if missing := [query for query in queries if self._rankings.get(query, (0,))[0] < depth]:
-            deeper = max(2 * depth, 1000)
-            for query, (docs, scores) in zip(missing, self._base.rank(missing, deeper), strict=True):
-                self._rankings[query] = deeper, docs, scores
-        return [
-            Ranking(docs[:depth], scores[:depth])
-            for _, docs, scores in map(self._rankings.__getitem__, queries)
-        ]
-
-
 class Trial:
     def __init__(self, setting: Setting, learner: LearnerName, user: User, seed: int) -> None:
         self._setting, self._user, self._index = setting, user, setting.index
@@ -95,7 +85,7 @@ class Trial:
         self._explores = setting.simulation.explore and learner == "debiased"
         # The sirchmunk model is recognised by its type, so it cannot be wrapped for its own learner.
         own_model = learner == "sirchmunk" and isinstance(setting.base, SirchmunkModel)
-        self._base: StaticRanker = setting.base if own_model else Remembered(setting.base)
+        self._base: StaticRanker = setting.base if own_model else setting.remembered
         self._static = padded(
             [docs for docs, _ in self._base.rank(self._queries.texts, REORDERED)], REORDERED
         )
@@ -120,8 +110,8 @@ class Trial:
             if record:
                 record(pages)
             counts.update(self.knowledge.observe(pages, self._index, self._setting.feedback))
-            self.weights = self.knowledge.publish(self._index, self._setting.feedback)
-            self.ranker = LearntRanker(self.weights, self._index, version=day)
+            self.weights = self.knowledge.publish(self._index, self._setting.feedback, self._setting.features)
+            self.ranker = LearntRanker(self.weights, self._index, features=self._setting.features)
             self._asked += np.bincount(visits.queries[visits.human], minlength=len(self._asked))
             seen.append(self._shown_quality(visits))
             gains.append(seen[-1][0] - seen[-1][1])
@@ -151,9 +141,10 @@ class Trial:
     def _display(self) -> Callable[[Ints], Array]:
         """Today's site. It ranks each query when that is first asked."""
         width, texts = 2 * self._setting.simulation.page_size, self._queries.texts
-        pool = max(width + 20, SCALE_DEPTH) if self._explores else width
+        pool = max(width + EXPLORED, SCALE_DEPTH) if self._explores else width
         docs, ranked = np.full((len(texts), pool), -1), np.zeros(len(texts), np.bool_)
-        scores, spreads = np.full(docs.shape, -np.inf), np.zeros(docs.shape)
+        usual, bold = np.full((2, *docs.shape), -np.inf)
+        options = Options(usual, bold, np.zeros(docs.shape), np.zeros((len(docs), 1)))
 
         def display(queries: Ints) -> Array:
             new = np.unique(queries[~ranked[queries]])
@@ -161,11 +152,13 @@ class Trial:
             if not self._explores:
                 docs[new] = self._top(asked, width)
                 return docs[queries]
-            found = self.ranker.with_noise(asked, self._base, width)
-            docs[new] = padded([ranking.docs for ranking, _ in found], pool)
-            scores[new] = padded([ranking.scores for ranking, _ in found], pool, -np.inf)
-            spreads[new] = padded([spread for _, spread in found], pool, 0.0)
-            noisy = scores[queries] + spreads[queries] * draw_noise(self._noise, len(queries), pool)
+            for query, (found, own) in zip(
+                new, self.ranker.to_explore(asked, self._base, width), strict=True
+            ):
+                for table, row in zip((docs, *options), (found, *own), strict=True):
+                    table[query, : len(row)] = row
+            uniform = self._noise.uniform(1e-12, 1, (len(queries), 1 + pool))
+            noisy = Options._make(table[queries] for table in options).drawn(uniform)
             return docs[queries[:, None], np.argsort(-noisy, axis=1, kind="stable")[:, :width]]
 
         return display

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irkit.clicks.merging import Merger, Moves, Scale
+from irkit.clicks.merging import Merger, Moves
 from irkit.clicks.names import analyzer_stamp
 from irkit.clicks.protocols import Ranking, StaticRanker
 from irkit.clicks.sirchmunk.weights import TermWeights
@@ -52,8 +52,9 @@ class TermScorer:
         """Fetching more results is cheaper than scoring those that might rise from just below them."""
         return depth + depth // 4 + 16
 
-    def candidates(self, queries: Sequence[Sequence[str]]) -> list[Gains | None]:
-        return [Gains(self, spans) if spans else None for spans in map(self._spans_of, queries)]
+    def candidates(self, queries: Sequence[str], base: StaticRanker) -> list[Gains | None]:
+        found = (self._spans_of(base.terms(query)) for query in queries)
+        return [Gains(self, spans) if spans else None for spans in found]
 
     def summed(self, spans: list[tuple[int, int]]) -> tuple[Ints, Floats]:
         """The documents in these rows, and the ratio times each one's sum of `w - 1`."""
@@ -62,9 +63,7 @@ class TermScorer:
         gains *= self._weights.ratio
         return docs, gains
 
-    def moves(
-        self, found: Gains, query: str, base: StaticRanker, static: Ranking, scale: Scale, depth: int
-    ) -> Moves:
+    def moves(self, found: Gains, query: str, base: StaticRanker, static: Ranking, depth: int) -> Moves:
         docs, gains = self.summed(found.spans)
         if isinstance(base, SirchmunkModel):
             gains = gains * base.penalties(query, docs)
@@ -85,7 +84,7 @@ class TermScorer:
             scores = np.concatenate([scores, base.score(query, docs[rising]) + gains[rising]])
         return Moves(moved, scores, np.ones(len(moved)), stays)
 
-    def evidence(self, terms: Sequence[str], doc: int, static: float, scale: Scale) -> list[str]:
+    def evidence(self, found: Gains | None, terms: Sequence[str], doc: int, static: Ranking) -> list[str]:
         weights, spans = self._weights, self._spans_of(terms)
         rows = np.array([row for span in spans for row in range(*span)], np.int64)
         lines = [f"ratio {weights.ratio:.1f}; a term that is not listed has the weight 1"]

@@ -1,0 +1,68 @@
+"""The static ranking and the features never change in a simulation, so each query's are worked out once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irkit.clicks.protocols import Ranking, StaticRanker
+from irkit.search.engine import Engine
+from irkit.stages.features import NAMES, Features, QueryFeatures
+from irkit.storage.arrays import Array, Floats, Ints
+
+_DEPTH = 300
+_MOST_MISSES, _SMALL = 5, 20_000  # a query whose results keep changing scores all of a small collection
+
+
+class Remembered:
+    """A static ranker that searches for each query once."""
+
+    def __init__(self, base: StaticRanker) -> None:
+        self._base, self.filters, self.score = base, base.filters, base.score
+        self._terms: dict[str, list[str]] = {}
+        self._rankings: dict[str, tuple[int, Array, Floats]] = {}
+
+    def terms(self, query: str) -> list[str]:
+        return self._terms.get(query) or self._terms.setdefault(query, self._base.terms(query))
+
+    def rank(self, queries: Sequence[str], depth: int) -> list[Ranking]:
+        if missing := [query for query in queries if self._rankings.get(query, (0,))[0] < depth]:
+            deeper = max(2 * depth, _DEPTH)
+            for query, (docs, scores) in zip(missing, self._base.rank(missing, deeper), strict=True):
+                self._rankings[query] = deeper, docs, scores
+        return [
+            Ranking(docs[:depth], scores[:depth])
+            for _, docs, scores in map(self._rankings.__getitem__, queries)
+        ]
+
+
+class RememberedFeatures(Features):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._known: dict[str, QueryFeatures] = {}
+
+    def read(self, texts: Sequence[str]) -> list[QueryFeatures]:
+        missing = [text for text in dict.fromkeys(texts) if text not in self._known]
+        self._known |= zip(
+            missing,
+            (_RememberedQuery(query, self.index.size) for query in super().read(missing)),
+            strict=True,
+        )
+        return [self._known[text] for text in texts]
+
+
+class _RememberedQuery:
+    def __init__(self, query: QueryFeatures, documents: int) -> None:
+        self._documents, self._misses = documents, 0
+        self._query, self.best = query, query.best
+        self._table = np.empty(0, np.int64), np.empty((0, len(NAMES)))  # documents in order, and their rows
+
+    def of(self, docs: Ints) -> Floats:
+        known, values = self._table
+        rows = known.searchsorted(docs)
+        if len(known) and (known.take(rows, mode="clip") == docs).all():
+            return values[rows]
+        self._misses += 1
+        scores_all = self._misses >= _MOST_MISSES and self._documents <= _SMALL
+        known = np.arange(self._documents) if scores_all else np.union1d(known, docs)
+        self._table = _, values = known, self._query.of(known)
+        return values[known.searchsorted(docs)]

@@ -1,0 +1,65 @@
+"""Ranking features: a document's scores under a few lexical systems, each over the query's best."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from irkit.pipeline.chain import Chain
+from irkit.pipeline.query import Batch, make_query
+from irkit.pipeline.steps import Start, Step
+from irkit.scoring.models import Bm25
+from irkit.search.engine import Engine
+from irkit.stages.dependence import Dependence
+from irkit.stages.emphasis import Emphasise
+from irkit.stages.expand import Expand, TfIdfRm3
+from irkit.stages.neighbours import Smooth
+from irkit.stages.retrieve import Retrieve
+from irkit.storage.arrays import Floats, Ints
+
+_RETRIEVE = Retrieve(model=Bm25(k1=1.0, b=0.6))
+_FEEDBACK = Expand(method=TfIdfRm3(docs=15, terms=30, sharpness=4.0))
+
+# Stored weights are known by these names, so a system that changes needs a new one.
+SYSTEMS = {
+    "bm25": Chain([Retrieve()]),
+    "emphasis": Chain([Emphasise(), _RETRIEVE]),
+    "strong": Chain([Emphasise(), Dependence(method="pairs"), _RETRIEVE, _FEEDBACK, _RETRIEVE, Smooth()]),
+}
+NAMES = tuple(SYSTEMS)
+_BEST = 30
+
+
+class QueryFeatures(Protocol):
+    best: Ints  # the top results of the last system, the only one that is searched
+
+    def of(self, docs: Ints) -> Floats:
+        """A row for each document and a column for each of NAMES. The highest score among `best` is 1."""
+
+
+class Features:
+    """Describes results for plain queries. Safe to share between threads."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.index, start = engine, engine.index, Start(engine)
+        self._steps = [start.then(chain) for chain in SYSTEMS.values()]
+
+    def read(self, texts: Sequence[str]) -> list[QueryFeatures]:
+        batch = Batch([make_query(self.index, "", text) for text in texts])
+        rankings = self._steps[-1].rank(batch, _BEST) if texts else []
+        return [
+            _Searched(self._steps, batch, row, hits.docs.astype(np.int64))
+            for row, hits in enumerate(rankings)
+        ]
+
+
+class _Searched:
+    def __init__(self, steps: list[Step], batch: Batch, row: int, best: Ints) -> None:
+        self._steps, self._batch, self.best = steps, batch.take([row]), best
+
+    def of(self, docs: Ints) -> Floats:
+        if not len(self.best):
+            return np.zeros((len(docs), len(NAMES)))
+        wanted = np.concatenate([self.best, docs])
+        scores = np.column_stack([step.score(self._batch, 0, wanted) for step in self._steps]).clip(0)
+        return scores[len(self.best) :] / scores[: len(self.best)].max(axis=0).clip(1e-9)
