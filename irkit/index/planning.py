@@ -22,6 +22,10 @@ class Plan(NamedTuple):
 
 def plan_sources(manifest: Manifest, now: Source, folder: Path) -> Plan:
     known = [with_names(source, now, folder) for source in manifest.sources]
+    if len(known) == 1 and known[0] == replace(
+        now, tallies=known[0].tallies, has_repeats=known[0].has_repeats
+    ):
+        return Plan(known, 0, None)  # the usual case, and much quicker for many files
     wanted, held = entries(now), list(map(entries, known))
     if wanted in held:
         target = len(held) - 1 - held[::-1].index(wanted)

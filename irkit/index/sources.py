@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -25,7 +25,7 @@ _DOCUMENT_SUFFIXES = {"", "txt", "text", "md", "markdown", "rst", "html", "htm",
 _DOCUMENT_FORMATS = ("txt", "html")
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """All that decides the documents of one file, or of a source that is not made of files."""
 
     options: str
@@ -60,7 +60,7 @@ class SourceFiles:
             return Source(description=description, files=files, tallies=[None], duplicates=duplicates)
         listing = source.listing
         if source.options.indri_fields is not None:  # a file's id is then its path as it was given
-            listing = [file._replace(relative=file.location) for file in listing]
+            listing = [msgspec.structs.replace(file, relative=file.location) for file in listing]
         return Source(
             description=description,
             files=list(map(self._record, listing)),
@@ -138,10 +138,11 @@ def _is_document(path: str, source: Source) -> bool:
 
 def _suffix(path: str) -> str:
     """`format_suffix` without its dot. It works on strings, since it is asked of every file in a folder."""
-    stem, dot, suffix = path.rpartition(os.sep)[2].lower().rpartition(".")
-    if dot + suffix in DECOMPRESSORS:
-        stem, dot, suffix = stem.rpartition(".")
-    return suffix if stem else ""
+    stem, _, last = path.rpartition(".")
+    suffix = last.lower()
+    if "." + suffix in DECOMPRESSORS:
+        return _suffix(stem)
+    return "" if os.sep in suffix or not stem else suffix
 
 
 def with_names(known: Source, now: Source, folder: Path) -> Source:

@@ -9,7 +9,7 @@ import hashlib
 import time
 from collections.abc import Container
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import msgspec
 import xxhash
@@ -24,7 +24,13 @@ _TICK, _COARSE_TICK = _SECOND // 20, 2 * _SECOND  # of file systems' clocks
 _OPENING_COST = 10_000  # bytes that could be hashed in the time it takes to open a file
 _WORTH_KEEPING = 1 << 20  # bytes; hashing fewer is quicker than writing the cache
 
-_Entry: TypeAlias = tuple[int, tuple[int, int, int], str]  # size, stamp and hash
+
+class _Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    size: int
+    written: int
+    changed: int
+    inode: int
+    hash: str
 
 
 class StatCache:
@@ -33,18 +39,18 @@ class StatCache:
     def __init__(self, folder: Path) -> None:
         self._path = folder / STAT_CACHE
         self._started = time.time_ns()
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _Stamp] = {}
         self._unsaved_work = 0
         with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeError):
-            self._entries = msgspec.msgpack.decode(self._path.read_bytes(), type=dict[str, _Entry])
+            self._entries = msgspec.msgpack.decode(self._path.read_bytes(), type=dict[str, _Stamp])
 
     def hash(self, key: str, file: File) -> str:
         entry = self._entries.get(key)
-        if entry and entry[1] == file.stamp and entry[0] == file.size:
-            return entry[2]
+        if entry and entry == _Stamp(file.size, file.written, file.changed, file.inode, entry.hash):
+            return entry.hash
         digest = _hash(file)
         if not self._is_racy(file):
-            self._entries[key] = (file.size, file.stamp, digest)
+            self._entries[key] = _Stamp(file.size, file.written, file.changed, file.inode, digest)
             self._unsaved_work += file.size + _OPENING_COST
         return digest
 
@@ -62,10 +68,9 @@ class StatCache:
 
     def _is_racy(self, file: File) -> bool:
         """Whether it changed so lately that a further change could leave the same times."""
-        written, changed, _ = file.stamp
-        tick = _TICK if changed % _SECOND else _COARSE_TICK
+        tick = _TICK if file.changed % _SECOND else _COARSE_TICK
         now = time.time_ns()
-        return any(self._started - tick < moment < now + tick for moment in (written, changed))
+        return any(self._started - tick < moment < now + tick for moment in (file.written, file.changed))
 
 
 def _hash(file: File) -> str:

@@ -8,7 +8,9 @@ import tarfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO
+
+from msgspec import Struct
 
 from irkit.errors import InputError
 from irkit.formats.text import (
@@ -29,7 +31,7 @@ _ARCHIVE_SUFFIXES = (".tar", ".tgz", ".zip")
 ARCHIVE_ERRORS = (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile, UnicodeError, RuntimeError)
 
 
-class File(NamedTuple):
+class File(Struct, frozen=True, gc=False):
     location: str
     """For a member, the archive's path followed by its name there."""
     relative: str
@@ -37,8 +39,10 @@ class File(NamedTuple):
     size: int
     is_named: bool
     """Whether the user gave this very file."""
-    stamp: tuple[int, int, int] = (0, 0, 0)
-    """The times of its last write and of its last change of any kind, and its inode."""
+    written: int = 0
+    changed: int = 0
+    """The time of its last change of any kind, which no program can set."""
+    inode: int = 0
 
     @property
     def path(self) -> Path:
@@ -47,8 +51,9 @@ class File(NamedTuple):
 
 def stat_file(location: str, relative: str, is_named: bool) -> File:
     status = os.stat(location)
-    stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-    return File(location, relative, status.st_size, is_named, stamp)
+    return File(
+        location, relative, status.st_size, is_named, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    )
 
 
 def list_files(paths: Iterable[Path | str]) -> list[File]:
@@ -113,7 +118,7 @@ def _walk(location: str, relative: str, ancestors: tuple[str, ...]) -> Iterator[
             is_file = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
         for name in sorted(name for name in is_file if not _is_hidden(name)):
             if is_file[name]:
-                yield stat_file(prefix + name, below + name, is_named=False)
+                yield stat_file(prefix + name, below + name, False)
             else:
                 yield from _walk(prefix + name, below + name, (*ancestors, real))
 
