@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from irkit.analysis.analyzer import Analyzer
 from irkit.errors import InputError
 from irkit.executor import Executor
+from irkit.formats.documents.batch import DocumentSource
 from irkit.formats.documents.source import FileSource
 from irkit.index import merging
 from irkit.index.budget import plan_budget
@@ -59,8 +60,7 @@ class _Draft(NamedTuple):
 
 
 def commit(job: Job, change: Change) -> Index:
-    read = [each.documents for each in change.readings]
-    size = sum(file.size for each in read if isinstance(each, FileSource) for file in each.listing)
+    size = sum(_stored_size(each.documents) for each in change.readings)
     budget = plan_budget(job.settings.memory, job.executor, size)
     journal = Journal(job.folder, _recipe(job, change), budget.part_size)
     with tidily(job.folder, lambda: journal.files):
@@ -79,6 +79,12 @@ def commit(job: Job, change: Change) -> Index:
         publish(job.folder, _manifest(job, change, draft, priors, _probe(job.schema, change, journal.parts)))
     job.files.remember(draft.sources)
     return Index(job.folder)
+
+
+def _stored_size(documents: DocumentSource) -> int:
+    if isinstance(documents, FileSource):
+        return sum(file.size for file in documents.listing)
+    return sum(path.stat().st_size for path in documents.files)
 
 
 def _recipe(job: Job, change: Change) -> object:

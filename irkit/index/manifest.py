@@ -48,6 +48,7 @@ class SourceFile(Struct, frozen=True, array_like=True, gc=False):
     hash: str
     relative: str | None = None  # and `is_named`: as the readers' `File` has them. Version 1 kept neither.
     is_named: bool = True
+    is_outdated: bool = False  # reading it again would undo a later replacement
 
 
 class Tally(Struct, frozen=True, array_like=True, gc=False):

@@ -4,6 +4,7 @@ The config stands for one of the index's sources, usually the first. The others 
 they were when they were appended, whatever has become of their files.
 """
 
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +32,9 @@ def plan_sources(manifest: Manifest, now: Source, folder: Path) -> Plan:
         target = len(held) - 1 - held[::-1].index(wanted)
         claimed = {target: set(range(len(wanted)))}
     else:
-        claimed = _claimed(known, now)
         alike = [number for number, source in enumerate(known) if _same_name(source, now)]
+        alike = [number for number in alike if known[number].description == now.description] or alike
+        claimed = _claimed(known, held, now, set(wanted), alike[-1] if alike else 0)
         target = alike[-1] if alike else min(claimed, default=0)
     # What no config listed is not a config's to drop.
     drops_unlisted = manifest.author is None and not target and len(claimed.get(0, ())) < len(held[0])
@@ -49,6 +51,8 @@ def plan_sources(manifest: Manifest, now: Source, folder: Path) -> Plan:
         revived=known[target].revived,
     )
     others = [_without(source, claimed.get(at, set())) for at, source in enumerate(known)]
+    for overtaken in range(target + 1, max(claimed, default=0)):
+        others[overtaken] = _overtaken(others[overtaken])
     before, after = (
         [source for source in part if source.tallies] for part in (others[:target], others[target + 1 :])
     )
@@ -74,29 +78,32 @@ def _same_name(known: Source, now: Source) -> bool:
     return bool(now.patterns) and known.patterns == now.patterns
 
 
-def _claimed(known: list[Source], now: Source) -> dict[int, set[int]]:
+def _claimed(
+    known: list[Source], held: list[list[Entry]], now: Source, wanted: set[Entry], named: int
+) -> dict[int, set[int]]:
     """For each source, those of its files that the config lists now, under their old names or new ones.
 
-    If one path was appended night after night, only the latest of its contents is what the config means.
+    An addition counts only if the config reads it in the same way, or it is the `named` one. If one path was
+    appended night after night, only the latest of its contents is what the config means.
     """
     paths, hashes = {file.path for file in now.files}, {file.hash for file in now.files}
     taken: set[str] = set()
-    claimed: dict[int, set[int]] = {}
+    claimed: dict[int, set[int]] = defaultdict(set)
     for number, source in reversed(list(enumerate(known))):
+        if number not in (0, named) and source.description != now.description:
+            continue
         if source.kind != "files":
             if (source.files and {file.path for file in source.files} <= paths) or _same_name(source, now):
-                claimed[number] = {0}
+                claimed[number].add(0)
             continue
         for unit, (file, tally) in enumerate(zip(source.files, source.tallies, strict=True)):
             is_spent = tally is not None and not tally.held
-            is_empty = tally is not None and not tally.read
-            if (file.hash in hashes and not is_empty) or (
-                file.path in paths and (is_spent or file.path not in taken)
-            ):
-                claimed.setdefault(number, set()).add(unit)
+            has_moved = file.hash in hashes if number == named else held[number][unit] in wanted
+            if (has_moved and not is_spent) or (file.path in paths and (is_spent or file.path not in taken)):
+                claimed[number].add(unit)
                 if not is_spent:
                     taken.add(file.path)
-    return claimed
+    return dict(claimed)
 
 
 def _without(source: Source, units: set[int]) -> Source:
@@ -106,6 +113,15 @@ def _without(source: Source, units: set[int]) -> Source:
     return replace(
         source, files=[source.files[at] for at in kept], tallies=[source.tallies[at] for at in kept]
     )
+
+
+def _overtaken(source: Source) -> Source:
+    """An addition that a later one, which the config now lists, is about to come before."""
+    files = [
+        replace(file, is_outdated=True) if tally and tally.held < tally.read else file
+        for file, tally in zip(source.files, source.tallies, strict=False)
+    ]
+    return replace(source, files=files) if source.kind == "files" else source
 
 
 def _first_change(known: Source, held: list[Entry], now: Source, wanted: list[Entry], folder: Path) -> str:

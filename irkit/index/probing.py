@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from irkit.index.segment import Segment
 
 _PACKAGE = Path(__file__).parents[1]
-_READERS = ("documents/*", "entities", "ids", "json_values", "npl", "smart", "tables", "text")
+# The modules of `formats` that have no part in reading documents. Any other may have.
+_NOT_READERS = ("run", "qrels", "topics", "frames", "marks", "parameters")
 _STEMMING_LIBRARIES = ("PyStemmer", "KrovetzStemmer", "rjieba")
 _PROBE_WORDS, _LONGEST_WORD, _SAMPLE_BYTES = 1000, 24, 20_000
 _WORTH_REMEMBERING = 100_000  # tokens; checking fewer is quicker than writing that they were checked
@@ -57,7 +58,11 @@ def analysis_versions(settings: AnalyzerSettings) -> dict[str, str]:
 
 def readers_digest(sources: Iterable[Source]) -> str:
     """Changes with any of the code that reads these sources."""
-    parts = [_code_digest(f"formats/{name}") for name in _READERS] + [_version("selectolax")]
+    parts = [
+        _code_digest("formats/*", _NOT_READERS),
+        _code_digest("formats/documents/*"),
+        _version("selectolax"),
+    ]
     if any(source.kind == "dataset" for source in sources):
         parts += [_code_digest("datasets/ir_datasets"), _version("ir_datasets")]
     return digest_of(parts)
@@ -138,5 +143,8 @@ def _version(library: str) -> str:
 
 
 @functools.cache
-def _code_digest(pattern: str) -> str:
-    return xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, sorted(_PACKAGE.glob(f"{pattern}.py")))))
+def _code_digest(pattern: str, left_out: tuple[str, ...] = ()) -> str:
+    paths = (
+        path for path in _PACKAGE.glob(f"{pattern}.py") if not any(word in path.stem for word in left_out)
+    )
+    return xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, sorted(paths))))

@@ -76,7 +76,7 @@ def rebuild_index(
         base = _openable(Index, folder) if job.schema == manifest.schema else None
         sources = [replace(plan.sources[0], has_repeats=False), *plan.sources[1:]]
         change = Change(
-            sources, [], manifest.deleted, previous=previous, author=author_key or manifest.author or ""
+            sources, [], manifest.deleted, previous=previous, author=manifest.author or author_key
         )
         if how == "update" and base:
             with contextlib.suppress(CorruptionError):

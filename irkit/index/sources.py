@@ -71,6 +71,8 @@ class SourceFiles:
 
     def find(self, known: SourceFile, source: Source) -> File | None:
         """The file, if it still has the contents that were recorded and its documents would get their ids."""
+        if known.is_outdated:
+            return None
         location = os.path.normpath(os.path.join(self._home, known.path))
         if source.description["indri_fields"] is not None and _is_document(known.path, source):
             location = known.relative or ""

@@ -21,6 +21,7 @@ from irkit.errors import ClusterError, InputError, QueryError
 from irkit.formats.documents.source import FileSource, MemorySource
 from irkit.formats.runs import Run
 from irkit.index.build import build_index
+from irkit.index.rebuild import rebuild_index
 from irkit.pipeline.searcher import Searcher
 from tests.faults.processes import irkit
 from tests.faults.samples import (
@@ -67,6 +68,19 @@ def test_a_worker_killed_during_a_build_changes_nothing(cluster, mark, first, se
     source.parts = lambda *given: [*parts[:2], Fatal(parts[2]), *parts[3:]]
     index = build_index(source, folder, settings_of(), executor=cluster)
     assert answers(index) == answers(build(folder.with_name("fresh"), first, second)) and not debris(folder)
+
+
+def test_workers_update_an_index(cluster, first, second, folder, small_parts):
+    build(folder, first)
+    build(folder, second, append=True)
+    second.rename(moved := second.with_name("moved.jsonl"))
+    write_documents(first, documents(0, 10) + documents(70, 72) + documents(11, 30))
+    expected = answers(build(folder.with_name("fresh"), first, moved))
+    for how in "update", "rebuild":
+        assert (
+            answers(rebuild_index(source_of(first), folder, settings_of(), how=how, executor=cluster))
+            == expected
+        )
 
 
 def test_a_worker_killed_during_a_search_changes_nothing(cluster, mark, first, folder):

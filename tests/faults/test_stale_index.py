@@ -175,7 +175,7 @@ class TestUpdating:
 
     def test_new_readers_are_compared_with_the_index_once(self, config, folder, monkeypatch):
         before = Index(folder).manifest
-        monkeypatch.setattr(probing, "_READERS", ("text",))
+        monkeypatch.setattr(probing, "_NOT_READERS", ("text",))
         assert "readers have changed" in irkit("run", config).stderr
         assert "readers have" not in irkit("run", config).stderr
         assert (Index(folder).manifest.segments, Index(folder).fingerprint) == (
@@ -230,6 +230,33 @@ class TestAdditions:
         edit(config, documents=["documents.jsonl"])
         irkit("run", config)
         assert Index(folder).size == 60
+
+    def test_a_twin_of_a_listed_file_is_still_another_document(self, config, folder, tmp_path):
+        for name in "texts/a.txt", "texts/b.txt", "twin.txt":
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text("kab")
+        edit(config, documents="texts", fields=["text"])
+        irkit("run", config)
+        irkit("build-index", config, "--append", f"collection.documents={tmp_path / 'twin.txt'}")
+        (tmp_path / "texts/b.txt").write_text("kad")
+        irkit("run", config)
+        assert list(Index(folder).document_ids) == ["a", "b", "twin"]
+
+    def test_one_path_may_be_appended_night_after_night(self, config, folder):
+        for night in 100, 101, 102:
+            append(config, documents(night, night + 1))
+        edit(config, documents=["documents.jsonl", "more.jsonl"])
+        irkit("run", config, "--force")
+        assert list(Index(folder).document_ids)[60:] == ["d102", "d100", "d101"]
+        assert "appended" in irkit("inspect", config).stdout
+
+    def test_listing_the_latest_does_not_bring_back_an_earlier_version(self, config, folder):
+        append(config, documents(100, 102), name="monday.jsonl")
+        append(config, [documents(100, 101)[0] | {"text": "new"}], "index.duplicates=last")
+        edit(config, documents=["documents.jsonl", "more.jsonl"])
+        for command in "run", "build-index":
+            irkit(command, config, "index.duplicates=last")
+            assert Index(folder).document("d100").fields["text"] == ["new"] and Index(folder).size == 62
 
     def test_a_copy_of_the_project_reads_its_own(self, config, tmp_path_factory, monkeypatch):
         append(config, documents(100, 103))
@@ -312,7 +339,7 @@ class TestAnalysis:
 
     def test_without_stored_text_a_new_stemmer_is_not_trusted(self, folder, monkeypatch):
         api.build_index({"a": "common"}, folder, store_text=False)
-        monkeypatch.setattr(probing, "_code_digest", lambda pattern: "a later irkit")
+        monkeypatch.setattr(probing, "_code_digest", lambda *given: "a later irkit")
         assert Index(folder).size == 1
         self.upgrade(monkeypatch)
         with pytest.raises(StorageError, match="no stored text"):

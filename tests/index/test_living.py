@@ -188,3 +188,14 @@ def test_a_numbering_is_a_list_of_slots(seed):
     numbers = {slot: number for number, slot in enumerate(slots)}
     assert numbering.numbers_of(7, 44).tolist() == [numbers.get(slot, -1) for slot in range(7, 44)]
     assert numbering.displaced() == sum(slot > slots[at:].min() for at, slot in enumerate(slots))
+
+
+def test_stored_hashes_are_those_of_every_earlier_release(tmp_path):
+    records = [
+        {"id": "a", "title": "heron", "text": "marsh at dawn"},
+        {"id": "b", "title": "heron marsh", "text": "at dawn"},
+    ]
+    assert irkit.build_index(records, tmp_path / "index").content_hashes([0, 1]).tolist() == [
+        9890144594318620358,
+        5739904811801344785,
+    ]

@@ -3,6 +3,7 @@
 from irkit.errors import InputError
 from irkit.experiments.display.columns import aligned, one_line
 from irkit.index.reader import Index
+from irkit.index.sources import label
 from irkit.query.tree import Term
 from irkit.search.engine import Engine
 
@@ -26,6 +27,11 @@ def statistics_text(index: Index) -> str:
             for name, kind in index.fields.items()
         ),
         *(("prior", name) for name in manifest.priors),
+        *(
+            ("appended" if at else "source", label(each, index.path))
+            for at, each in enumerate(manifest.sources)
+        ),
+        ("deleted ids", f"{len(manifest.deleted):,}"),
         ("segments", f"{len(manifest.segments)}"),
         ("shards", f"{len(index.shards)}"),
         ("bytes", f"{size:,}"),
