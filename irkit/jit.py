@@ -49,6 +49,11 @@ def kernel_part(function: Function) -> Function:
     return register_jitable(**_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """A `kernel_part` that is always inlined, for a hot loop in which passing many arrays would be slow."""
+    return register_jitable(**_OPTIONS, forceinline=True)(function)
+
+
 class _KernelCache(FunctionCache):
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
         users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)

@@ -132,6 +132,12 @@ def document_score(formula: Formula, count: float, length: float) -> float:
 
 
 @arithmetic
+def document_probability(formula: Formula, count: float, length: float) -> float:
+    """The probability whose logarithm is a language model's `document_score`."""
+    return _probability(formula, Observed(count, length, count, length))
+
+
+@arithmetic
 def impact(formula: Formula, count: float, length: float) -> float:
     """What matching adds to a document's score. Only this needs computing for each posting."""
     if not is_log_probability(formula):

@@ -14,6 +14,8 @@ from irkit.query.walking import nodes_of
 from irkit.scoring.models import Model
 from irkit.scoring.scorer import Scorer
 from irkit.search.hits import NO_HITS, Hits, best_of
+from irkit.search.inference.leaders import Leaders
+from irkit.search.inference.mixtures import MixtureRanker
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import prepare
 from irkit.search.inference.pruning import promising
@@ -32,6 +34,7 @@ _REMEMBERED_MODELS = 16
 class _Model(NamedTuple):
     scorer: Scorer
     sums: SumRanker | None  # None when its formulas cannot be split into impacts
+    mixtures: MixtureRanker | None  # for a language model with field weights
 
 
 class Engine:
@@ -50,11 +53,21 @@ class Engine:
 
     def rank(self, trees: Sequence[Belief], model: Model, depth: int) -> list[Hits]:
         """Return each tree's best `depth` results."""
-        scorer, sums = self._model(model)
+        scorer, sums, mixtures = self._model(model)
+        if not mixtures:
+            return self._rank(trees, scorer, sums, depth)
+        mixed = mixtures.rank(trees, depth, self.tie_ranks)
+        others = [tree for tree, hits in zip(trees, mixed, strict=True) if hits is None]
+        ranked = iter(self._rank(others, scorer, sums, depth))
+        return [next(ranked) if hits is None else hits for hits in mixed]
+
+    def _rank(
+        self, trees: Sequence[Belief], scorer: Scorer, sums: SumRanker | None, depth: int
+    ) -> list[Hits]:
         trees = [scorer.rewrite(tree) for tree in trees]
         flat = [flatten(tree) if sums else None for tree in trees]
         general = [tree for tree, leaves in zip(trees, flat, strict=True) if not leaves]
-        if positional := trees if scorer.pools_fields else list(filter(_looks_inside, general)):
+        if positional := general if scorer.pools_fields else list(filter(_looks_inside, general)):
             for matcher in self.sharded.matchers:
                 matcher.prefetch(positional)
         simple = [leaves for leaves in flat if leaves]
@@ -66,7 +79,7 @@ class Engine:
 
     def rank_texts(self, texts: Sequence[str], model: Model, depth: int) -> list[Hits]:
         """Rank plain topics, to the last bit as `rank` does their `plain_query` trees."""
-        scorer, sums = self._model(model)
+        scorer, sums, _ = self._model(model)
         if sums and not scorer.rewrites_plain_topics:
             return sums.rank(self._texts.batch(texts), depth)
         analysed = [self.index.analyzer.terms(text) for text in texts]
@@ -75,7 +88,7 @@ class Engine:
 
     def rank_among(self, tree: Belief, model: Model, docs: Array, depth: int) -> Hits:
         """Rank exactly these documents, matching or not. Only a filter leaves one out."""
-        scorer, sums = self._model(model)
+        scorer, sums, _ = self._model(model)
         tree, docs = scorer.rewrite(tree), np.unique(docs).astype(np.uint32)
         if sums and (leaves := flatten(tree)):
             return self.best([Hits(docs, sums.score(batch_of([leaves]), docs))], depth)
@@ -111,30 +124,23 @@ class Engine:
 
     def _bind(self, model: Model) -> _Model:
         scorer = Scorer(self.index, model)
-        if not scorer.shared_formula:
-            return _Model(scorer, None)
+        shared, mixes = scorer.shared_formula, scorer.is_language_model and scorer.field_weights
         return _Model(
-            scorer, SumRanker(self.sharded, self._store, self._workspaces, scorer, scorer.shared_formula)
+            scorer,
+            SumRanker(self.sharded, self._store, self._workspaces, scorer, shared) if shared else None,
+            MixtureRanker(self.sharded, scorer) if mixes else None,
         )
 
     def _infer(self, tree: Belief, scorer: Scorer, depth: int, among: Array | None) -> Hits:
         root = prepare(tree, self.sharded, scorer)
-        best = self.best([], depth)
-
-        def threshold() -> float:
-            return float(best.scores[-1]) if len(best.docs) == depth > 0 else -np.inf
-
+        leaders = Leaders(self.tie_ranks, depth, self._one_per_document)
         for matcher in self.sharded.matchers:
             network, shard = Network(self.sharded, matcher, scorer), matcher.shard
-            docs = (
-                network.candidates(root)
-                if among is None
-                else among[(shard.first <= among) & (among < shard.end)]
-            )
-            for some in promising(network, root, docs, depth, threshold):
-                for hits in network.hits(root, some):
-                    best = self.best([best, hits.take(np.flatnonzero(hits.scores >= threshold()))], depth)
-        return best
+            docs = None if among is None else among[(shard.first <= among) & (among < shard.end)]
+            for some in promising(network, root, docs, depth, leaders.threshold):
+                for hits in network.hits(root, some, self._one_per_document):
+                    leaders.add(hits)
+        return leaders.hits
 
 
 def _looks_inside(tree: Belief) -> bool:

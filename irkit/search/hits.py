@@ -23,14 +23,18 @@ class Hits(NamedTuple):
 NO_HITS = Hits(np.zeros(0, np.uint32), np.zeros(0))
 
 
-def best_of(parts: Sequence[Hits], tie_ranks: UInts, depth: int, one_per_document: bool = True) -> Hits:
-    """Merge results into the best `depth` of them, in the order of `ranking_order`."""
+def joined(parts: Sequence[Hits]) -> Hits:
     parts = [part for part in parts if len(part.docs)] or [NO_HITS]
-    hits = Hits._make(
+    return Hits._make(
         None if column[0] is None else np.concatenate(column) for column in zip(*parts, strict=True)
     )
+
+
+def best_of(parts: Sequence[Hits], tie_ranks: UInts, depth: int, one_per_document: bool = True) -> Hits:
+    """Merge results into the best `depth` of them, in the order of `ranking_order`."""
+    hits = joined(parts)
     if hits.begins is not None and one_per_document:
-        hits = _best_extents(hits)
+        hits = best_extents(hits)
     if len(hits.docs) > depth > 0:
         hits = hits.take(np.flatnonzero(hits.scores >= np.partition(hits.scores, -depth)[-depth]))
     return hits.take(ranking_order(hits, tie_ranks)[:depth])
@@ -42,7 +46,7 @@ def ranking_order(hits: Hits, tie_ranks: UInts) -> Ints:
     return np.lexsort([key for key in keys if key is not None])[::-1]
 
 
-def _best_extents(hits: Hits) -> Hits:
+def best_extents(hits: Hits) -> Hits:
     """Keep each document's best result. A document's results must be next to each other."""
     firsts = np.flatnonzero(np.diff(hits.docs, prepend=hits.docs[:1] + np.uint32(1)))
     bests = np.maximum.reduceat(hits.scores, firsts).repeat(np.diff(firsts, append=len(hits.docs)))

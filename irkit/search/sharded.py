@@ -18,6 +18,7 @@ from irkit.storage.cache import Cache, bytes_of_arrays
 
 _LIST_MEMORY = 100_000_000
 _FIELD_MEMORY = 200_000_000
+_ESTIMATE_MEMORY = 350_000_000
 _UNIT = 1 << 30
 
 
@@ -25,6 +26,7 @@ class ShardedMatcher:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._lists, fields = Cache(_LIST_MEMORY, bytes_of_arrays), Cache(_FIELD_MEMORY, bytes_of_arrays)
+        self.estimates = Cache(_ESTIMATE_MEMORY, bytes_of_arrays)  # what the network is pruned with
         positions = PositionStore(index)
         self.matchers = [Matcher(index, shard, positions, self._lists, fields) for shard in index.shards]
 

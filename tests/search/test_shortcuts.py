@@ -59,6 +59,9 @@ def test_the_pruned_top_is_the_head_of_the_whole_ranking(index, scoring):
     for query in [
         "#max(w0 w5 w20)",
         "#combine[passage8:4](w0 w3 #syn(#uw6(w1 w2) w9))",
+        "#max(#weight[passage5:7](2 w0 1 #1(w1 w0) 1 w30))",
+        "#combine[text](w0 w3 #wsyn(1 w2 2 w4))",
+        "#combine(w0.(title) w3 #combine(w2 w40))",
         "#weight(2 w1.(title) 1 #wsyn(3 w0 1 w7) 0 w2)",
         "#weight(1 w4.(text) -1 w0)",
         "#combine(#filreq(w6 w1) #filrej(w3 w8) #max[title](w0 w2))",

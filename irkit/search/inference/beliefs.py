@@ -22,7 +22,7 @@ class Results(NamedTuple):
     begins: UInts
     ends: UInts
 
-    def take(self, rows: Array) -> "Results":
+    def take(self, rows: Array | slice) -> "Results":
         return Results._make(column[rows] for column in self)
 
 
@@ -74,7 +74,7 @@ def _add(pooling: int, weight: float, regions: Ints, scores: Floats, pooled: _Po
         if pooling == _MAX:
             pooled.totals[region] = max(pooled.totals[region], score)
         elif pooling == _OR:
-            pooled.totals[region] += _complement(score)
+            pooled.totals[region] += weight * _complement(score)  # the weight counts copies of the child
         elif weight != 0:  # zero times minus infinity is not a number
             pooled.totals[region] += weight * (np.exp(score) if pooling == _PROBABILITY_MEAN else score)
         pooled.masses[region] += abs(weight)

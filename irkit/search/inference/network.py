@@ -14,6 +14,7 @@ from irkit.scoring.scorer import Scorer
 from irkit.search.hits import Hits
 from irkit.search.inference import beliefs
 from irkit.search.inference.beliefs import Results
+from irkit.search.inference.passages import is_sum_of_plain_leaves, score_passages
 from irkit.search.inference.preparation import Node, ScoredLeaf
 from irkit.search.inference.regions import Regions, count_inside, field_regions, overlap, passage_regions
 from irkit.search.matching.lists import Counts, find, union, values_at
@@ -39,7 +40,7 @@ class Network:
     """Evaluates belief trees in one shard."""
 
     def __init__(self, sharded: ShardedMatcher, matcher: Matcher, scorer: Scorer) -> None:
-        self._sharded, self._matcher, self._scorer = sharded, matcher, scorer
+        self.sharded, self.matcher, self.scorer = sharded, matcher, scorer
         self._index = sharded.index
 
     def candidates(self, node: Node) -> UInts:
@@ -48,26 +49,27 @@ class Network:
     def most(self, leaf: ScoredLeaf, scoped: bool) -> Counts:
         """The highest count that the leaf can have in each document or, within a scope, in any part of it."""
         if not scoped:
-            return self._sharded.scored_counts(self._matcher, self._scorer, leaf.match, leaf.context)
+            return self.sharded.scored_counts(self.matcher, self.scorer, leaf.match, leaf.context)
         # A part can count extents that the whole leaves out as overlapping.
-        docs, starts, _, _, weights = self._matcher.extents(leaf.match, leaf.context)
+        docs, starts, _, _, weights = self.matcher.extents(leaf.match, leaf.context)
         return Counts(docs, np.diff(starts) * (np.abs(weights).max() if len(weights) else 1.0))
 
     def prior(self, name: str, docs: UInts) -> Floats:
         return self._index.prior(name, docs)
 
-    def hits(self, node: Node, docs: UInts) -> Iterator[Hits]:
+    def hits(self, node: Node, docs: UInts, best_only: bool) -> Iterator[Hits]:
         """Every result for these ascending documents, a stretch of them at a time."""
         scoped = any(isinstance(each, Operator) and each.scope for each in nodes_of(node))
         for first in range(0, len(docs), _DOCUMENTS_AT_ONCE):
             for regions in self.documents(docs[first : first + _DOCUMENTS_AT_ONCE], scoped):
-                results = self.evaluate(node, regions)
+                results = self.evaluate(node, regions, best_only)
                 # Where Indri would print NaN, as for a branch of only zero weights, there is no belief.
                 scores = np.where(np.isnan(results.scores), -np.inf, results.scores)
                 extents = (results.begins, results.ends) if scoped else (None, None)
                 yield Hits(regions.docs[results.regions], scores, *extents)
 
-    def evaluate(self, node: Node, regions: Regions) -> Results:
+    def evaluate(self, node: Node, regions: Regions, best_only: bool = False) -> Results:
+        """With `best_only`, a region's results may be left out but for the last of its best."""
         match node:
             case ScoredLeaf():
                 scores = self._leaf_scores(node, self.evidence(node, regions))
@@ -77,12 +79,14 @@ class Network:
                 passed = np.flatnonzero(self._hit(node, regions))
                 results = self.evaluate(belief, regions.take(passed))
                 return results._replace(regions=passed[results.regions])
+            case Operator(scope=Passages()) if regions.whole and is_sum_of_plain_leaves(node):
+                return score_passages(self.matcher, node, regions, best_only)
             case Operator():
                 return self._scoped(node, regions) if node.scope else self._combined(node, regions)
         return Results(np.arange(len(scores)), scores, regions.begins, regions.ends)
 
     def evidence(self, leaf: ScoredLeaf, regions: Regions) -> Evidence:
-        matcher = self._matcher
+        matcher = self.matcher
         if regions.whole:
             counts = values_at(self.most(leaf, scoped=False), regions.docs)
         else:
@@ -103,7 +107,7 @@ class Network:
         return Evidence(counts, lengths, in_document, self._index.lengths[regions.docs].astype(np.float64))
 
     def documents(self, docs: UInts, scoped: bool) -> Iterator[Regions]:
-        ends = self._index.spans(docs) if scoped else np.full(len(docs), _NO_END)
+        ends = self.matcher.spans(docs) if scoped else np.full(len(docs), _NO_END)
         regions = Regions(docs, np.zeros_like(docs), ends.astype(np.uint32), self._index.lengths[docs], True)
         if not scoped:
             yield regions
@@ -113,7 +117,7 @@ class Network:
 
     def _leaf_scores(self, leaf: ScoredLeaf, evidence: Evidence) -> Floats:
         if leaf.formula.shape == ARRAY_MODEL:
-            return self._scorer.array_scores(leaf.background, evidence.counts, evidence.lengths)
+            return self.scorer.array_scores(leaf.background, evidence.counts, evidence.lengths)
         scores = np.empty(len(evidence.counts))
         _score_all(leaf.formula, evidence, scores)
         return scores
@@ -124,7 +128,7 @@ class Network:
                 yield self.most(node, scoped=False).docs
             case Filter(condition, belief, required=True):
                 docs = self.candidates(belief)
-                yield docs[(find(self._matcher.counts(condition).docs, docs) >= 0).nonzero()[0]]
+                yield docs[(find(self.matcher.counts(condition).docs, docs) >= 0).nonzero()[0]]
             case Filter(belief=belief):
                 yield from self._candidate_lists(belief)
             case Operator(kind, children) if kind != "not":
@@ -134,7 +138,7 @@ class Network:
     def _combined(self, node: Operator, regions: Regions) -> Results:
         if node.kind == "not":
             return beliefs.negate(self.evaluate(node.children[0], regions))
-        children = (self.evaluate(child, regions) for child in node.children)
+        children = (self.evaluate(child, regions, best_only=node.kind == "max") for child in node.children)
         rows, scores = beliefs.pool(node.kind, zip(node.weights, children, strict=True), len(regions.docs))
         return Results(rows, scores, regions.begins[rows], regions.ends[rows])
 
@@ -157,17 +161,17 @@ class Network:
     def subregions(self, node: Operator, regions: Regions) -> tuple[Regions, Ints]:
         if isinstance(node.scope, Passages):
             return passage_regions(node.scope, regions)
-        return field_regions(self._matcher.field(str(node.scope)), regions)
+        return field_regions(self.matcher.field(str(node.scope)), regions)
 
     def _hit(self, node: Node, regions: Regions) -> Flags:
         """Whether a passage is worth scoring; for a filter, whether its test passes."""
         match node:
             case ScoredLeaf(match, context):
-                return count_inside(self._matcher.extents(match, context), regions)[1]
+                return count_inside(self.matcher.extents(match, context), regions)[1]
             case Filter(condition, required=required) if regions.whole:
-                return (find(self._matcher.counts(condition).docs, regions.docs) >= 0) == required
+                return (find(self.matcher.counts(condition).docs, regions.docs) >= 0) == required
             case Filter(condition, required=required):
-                return count_inside(self._matcher.extents(condition), regions)[1] == required
+                return count_inside(self.matcher.extents(condition), regions)[1] == required
             case Operator(scope=None):
                 return self._children_hit(node, regions)
             case Operator():

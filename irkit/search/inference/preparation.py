@@ -19,13 +19,14 @@ from irkit.query.tree import (
     Term,
     Wildcard,
 )
-from irkit.scoring.formulas import Background, Formula
+from irkit.scoring.formulas import ARRAY_MODEL, Background, Formula
 from irkit.scoring.scorer import Scorer
 from irkit.search.checks import check_query
 from irkit.search.sharded import ShardedMatcher
 
 # Scores such as BM25's are no logarithms, so they are summed as they are.
 _WITHOUT_PROBABILITIES: dict[OperatorKind, OperatorKind] = {"wsum": "weight", "or": "add"}
+_FEW_REPEATS = 64
 
 
 class ScoredLeaf(Struct, frozen=True):
@@ -33,6 +34,15 @@ class ScoredLeaf(Struct, frozen=True):
     context: tuple[str, ...]
     background: Background
     formula: Formula
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whether its score depends on the text's count and length alone, and is monotonic in both.
+
+        An array model's may fall with the count, or rise with the length.
+        """
+        formula = self.formula
+        return formula.shape != ARRAY_MODEL and formula.document_mu < 0 and not formula.document_mix
 
 
 # A belief tree with a ScoredLeaf in place of each Leaf.
@@ -50,6 +60,21 @@ def prepare(tree: Belief, sharded: ShardedMatcher, scorer: Scorer) -> Node:
         for match, background in zip(matches, sharded.backgrounds(matches, context), strict=True)
     }
     return _Preparer(scorer, backgrounds).prepare(tree, (), scoped=False)
+
+
+def without_many_repeats(node: Operator) -> Operator:
+    """Fold equal children into one with their summed weight, if many repeat.
+
+    A few are left as they are: they cost little, and their scores then round as Indri's do.
+    """
+    if len(node.children) <= _FEW_REPEATS:
+        return node
+    totals: defaultdict[tuple[Belief, bool], float] = defaultdict(float)
+    for child, weight in zip(node.children, node.weights, strict=True):
+        totals[child, weight < 0] += weight  # a mean divides by the weights' magnitudes
+    if len(node.children) - len(totals) <= _FEW_REPEATS:
+        return node
+    return Operator(node.kind, tuple(child for child, _ in totals), tuple(totals.values()), node.scope)
 
 
 def _context_within(node: Operator, context: tuple[str, ...]) -> tuple[str, ...]:
@@ -84,9 +109,8 @@ class _Preparer:
                 if not self._scorer.is_language_model:
                     kind = _WITHOUT_PROBABILITIES.get(kind, kind)
                 inner, scoped = _context_within(tree, context), scoped or bool(scope)
-                return Operator(
-                    kind, tuple(self.prepare(each, inner, scoped) for each in children), weights, scope
-                )
+                prepared = tuple(self.prepare(each, inner, scoped) for each in children)
+                return without_many_repeats(Operator(kind, prepared, weights, scope))
         raise TypeError(f"{tree} must be expanded before it is ranked")
 
     def _leaf(self, match: Match, context: tuple[str, ...], scoped: bool) -> ScoredLeaf:

@@ -1,25 +1,30 @@
 """Sparing the inference network the documents that cannot reach the top.
 
-Documents with the same counts for every leaf form a class, and there are few classes. Scoring a class as if
-its text had the most favourable length bounds the scores of all its documents, passages and fields.
+Scoring a document's counts as if its text had the most favourable length bounds the scores of the document,
+its passages and its fields. For a sum of leaves the bounds are added up list by list. For any other tree,
+documents with the same counts for every leaf form a class, and each of the few classes is bounded once.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from irkit.jit import kernel, unsigned
 from irkit.query.tree import Filter, Operator, Prior
 from irkit.scoring.compiled import document_score
-from irkit.scoring.formulas import ARRAY_MODEL, Formula
+from irkit.scoring.formulas import Formula
 from irkit.search.inference import beliefs
+from irkit.search.inference.estimates import LEAST_IMPACT, NO_BASE, Estimator, Impacts, summands
 from irkit.search.inference.network import Network
 from irkit.search.inference.preparation import Node, ScoredLeaf
 from irkit.search.matching.lists import Counts, values_at
-from irkit.storage.arrays import Floats, Ints, UInts
+from irkit.storage.arrays import Array, Floats, Ints, UInts
 
 _LEVELS = 16  # a count is rounded up to a whole number below this, or else to the leaf's highest
+_COUNTS = 256  # the same, in a sum
 _FEW_CLASSES = 1000
 _MARGIN = 1e-9  # far above the rounding errors in a score
 _GROWTH = 4
@@ -35,9 +40,69 @@ class _Bound(NamedTuple):
 
 
 def promising(
+    network: Network, root: Node, among: UInts | None, depth: int, threshold: Callable[[], float]
+) -> Iterator[UInts]:
+    """The candidates, or those given, in growing rounds, until none that is left can reach the threshold."""
+    if among is None and (bounded := _bounded_sum(network, root)):
+        return _by_sums(*bounded, depth, threshold)
+    return _by_classes(network, root, network.candidates(root) if among is None else among, depth, threshold)
+
+
+def _bounded_sum(network: Network, root: Node) -> tuple[Estimator, float] | None:
+    """For a sum of leaves, in a scope or not: what matches can add to it, and the most it is without them."""
+    while isinstance(root, Operator) and root.kind == "max" and len(root.children) == 1 and not root.scope:
+        root = root.children[0]
+    scoped = isinstance(root, Operator) and bool(root.scope)
+    weights = summands(structs.replace(root, scope=None) if scoped else root, ScoredLeaf)
+    if (
+        not weights
+        or not all(leaf.is_monotone for leaf in weights)
+        or (scoped and network.scorer.pools_fields)
+    ):
+        return None
+    lists, unmatched = [], 0.0
+    for leaf, weight in weights.items():
+        key = (network.matcher, network.scorer, leaf, scoped)
+        values, (absent, highest) = network.sharded.estimates.get(
+            key, partial(_bounds, network, leaf, scoped)
+        )
+        if not np.isfinite(highest):
+            return None
+        listed = network.matcher.extents(leaf.match, leaf.context) if scoped else network.most(leaf, scoped)
+        lists.append(Impacts(listed.docs, values, float(highest)))
+        unmatched += weight * float(absent)
+    return Estimator(lists, list(weights.values()), network.matcher.shard.first, NO_BASE), unmatched
+
+
+def _bounds(network: Network, leaf: ScoredLeaf, scoped: bool) -> tuple[Array, Floats]:
+    """The most that each of a leaf's postings adds; then the most it scores unmatched, and the most added."""
+    counts, table = network.most(leaf, scoped).counts, np.arange(_COUNTS + 1.0)
+    table[-1] = counts.max(initial=_COUNTS)
+    _best_scores(leaf.formula, table, table)
+    values = np.empty(len(counts), np.float32)
+    if counts.min(initial=0) < 0 or not np.isfinite(table).all():
+        return values, np.array([0.0, np.inf])
+    _look_up(counts, (table - table[0] + LEAST_IMPACT).astype(np.float32), values)
+    return values, np.array([table[0], values.max(initial=0)])
+
+
+def _by_sums(
+    estimator: Estimator, unmatched: float, depth: int, threshold: Callable[[], float]
+) -> Iterator[UInts]:
+    def least() -> float:
+        return threshold() - unmatched - estimator.error - _MARGIN * abs(unmatched)
+
+    count, done = 2 * max(depth, 1), np.inf  # every bound from `done` up has had its turn
+    while done > (floor := least()):
+        docs, bounds, cut = estimator.highest(count, floor)
+        if len(new := docs[bounds < done]):
+            yield np.sort(new)
+        count, done = _GROWTH * len(docs), cut
+
+
+def _by_classes(
     network: Network, root: Node, docs: UInts, depth: int, threshold: Callable[[], float]
 ) -> Iterator[UInts]:
-    """The candidates in growing rounds, best first, until none that is left can reach the threshold."""
     try:
         classes = _Classes(network, root, docs) if len(docs) > _GROWTH * depth else None
         bounds = classes.bound(root, scoped=False).scores if classes else np.zeros(0)
@@ -105,9 +170,7 @@ class _Classes:
 
 def _leaves(node: Node, scoped: bool) -> Iterator[tuple[ScoredLeaf, bool]]:
     if isinstance(node, ScoredLeaf):
-        if node.formula.shape == ARRAY_MODEL:  # it may fall with the count, or rise with the length
-            raise _UnboundedError
-        if node.formula.document_mu >= 0 or node.formula.document_mix:
+        if not node.is_monotone:
             raise _UnboundedError
         yield node, scoped
     elif isinstance(node, Filter):
@@ -150,6 +213,12 @@ def _best_scores(formula: Formula, counts: Floats, out: Floats) -> None:
     """Bound each count's score. Built-in formulas are monotonic in it, and best in the shortest text."""
     absent = max(document_score(formula, 0.0, 0.0), document_score(formula, 0.0, 1.0))
     for row in range(len(counts)):
-        out[row] = absent
-        for length in range(2 if counts[row] else 0):
-            out[row] = max(out[row], document_score(formula, counts[row], float(length)))
+        count, out[row] = counts[row], absent
+        for length in range(2 if count else 0):
+            out[row] = max(out[row], document_score(formula, count, float(length)))
+
+
+@kernel
+def _look_up(counts: Floats, table: Array, out: Array) -> None:
+    for row in range(len(counts)):
+        out[row] = table[np.uint32(np.int32(min(np.ceil(counts[row]), _COUNTS)))]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irkit.errors import QueryError
-from irkit.jit import kernel, signed
+from irkit.jit import inlined, kernel, signed
 from irkit.query.tree import Passages
 from irkit.search.matching.extents import count_between
 from irkit.search.matching.lists import Extents, end_of, find
@@ -64,14 +64,21 @@ def field_regions(field: Field, regions: Regions) -> tuple[Regions, Ints]:
     return Regions(regions.docs[parents], begins[kept], ends[kept], field.lengths[rows[kept]]), parents
 
 
+def passage_counts(shape: Passages, regions: Regions) -> tuple[Ints, Ints]:
+    """How many passages of full width each region has, and how many in all."""
+    width, step = min(shape.width, 1 << 32), min(shape.step, 1 << 32)
+    origins, ends = regions.begins.astype(np.int64) // step * step, regions.ends.astype(np.int64)
+    full = np.maximum((ends - width - origins) // step + 1, 0)
+    sizes = np.where(origins + full * step < ends, full + 1, full)
+    _check_size(int(sizes.sum()))
+    return full, sizes
+
+
 def passage_regions(shape: Passages, regions: Regions) -> tuple[Regions, Ints]:
     """Passages start at multiples of the step; the last is whatever remains. Their length is in positions."""
     width, step = min(shape.width, 1 << 32), min(shape.step, 1 << 32)
     begins, ends = regions.begins.astype(np.int64), regions.ends.astype(np.int64)
-    origins = begins // step * step
-    full = np.maximum((ends - width - origins) // step + 1, 0)
-    sizes = full + (origins + full * step < ends)
-    _check_size(int(sizes.sum()))
+    origins, (full, sizes) = begins // step * step, passage_counts(shape, regions)
     parents = np.arange(len(sizes)).repeat(sizes)
     numbers = np.arange(len(parents)) - offsets_of(sizes)[parents]
     starts = origins[parents] + numbers * step
@@ -98,11 +105,15 @@ def _count_inside(extents: Extents, listed: Ints, regions: Regions, counts: Floa
                 signed(extents.starts[listed[region] + 1]),
             )
             first += lower_bound(extents.begins[first:stop], signed(regions.begins[region]))
-            limit = signed(regions.ends[region])
-            while first < stop and extents.begins[first] <= limit < end_of(extents, first):
-                first += 1
-            found[region] = first < stop and extents.begins[first] <= limit
-            counts[region] = count_between(extents, first, stop, limit)
+            counts[region], found[region] = count_up_to(extents, first, stop, signed(regions.ends[region]))
+
+
+@inlined
+def count_up_to(extents: Extents, first: int, stop: int, limit: int) -> tuple[float, bool]:
+    """Count the rows that end by `limit`, and say whether there is any."""
+    while first < stop and extents.begins[first] <= limit < end_of(extents, first):
+        first += 1
+    return count_between(extents, first, stop, limit), first < stop and extents.begins[first] <= limit
 
 
 @kernel

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irkit.jit import kernel, prefetch, signed, unsigned
+from irkit.jit import inlined, kernel, prefetch, signed, unsigned
 from irkit.search.matching.lists import (
     NO_FLOATS,
     NO_NUMBERS,
@@ -64,7 +64,7 @@ def count(extents: Extents) -> Counts:
     return Counts(extents.docs, counts)
 
 
-@kernel
+@inlined
 def count_between(extents: Extents, first: int, stop: int, limit: int) -> float:
     """The weight of the rows that end by `limit`, leaving out each that overlaps the last one counted."""
     total, reached = 0.0, 0

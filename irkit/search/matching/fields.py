@@ -1,46 +1,116 @@
-"""BM25F's count: the weighted sum of a match's counts in each field, normalised by the field's length."""
+"""A match's count in each of some fields, and BM25F's weighted sum of those counts."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from irkit.jit import kernel, unsigned
+from irkit.jit import kernel
 from irkit.query.tree import Match
 from irkit.scoring.scorer import Scorer
 from irkit.search.matching import extents as operations
-from irkit.search.matching.lists import Counts, find
+from irkit.search.matching.layouts import FieldNames, count_in_fields
+from irkit.search.matching.lists import Counts, values_at
 from irkit.search.matching.matcher import Matcher
-from irkit.storage.arrays import Floats, Ints
+from irkit.storage.arrays import Array, Floats, Ints, UInts
+
+_CELLS_AT_ONCE = 30_000  # of postings times fields, so that they stay in the processor's cache
+
+
+class InFields(NamedTuple):
+    """A row for each field, and a column for each of some postings."""
+
+    counts: Array
+    lengths: Array
+
+
+def terms_in_fields(
+    matcher: Matcher, names: FieldNames, terms: Ints
+) -> tuple[Ints, UInts, Iterator[tuple[slice, InFields]]]:
+    """Read terms' postings: where each term's start, their documents, and their counts block by block."""
+    shard, layouts = matcher.shard, matcher.layouts(names)
+    starts, docs, sizes = shard.postings(terms, np.uint32)
+
+    def blocks(positions: UInts) -> Iterator[tuple[slice, InFields]]:
+        step = max(_CELLS_AT_ONCE // len(names), 1000)
+        heads = np.empty(step, np.uint32)
+        for first in range(0, len(docs), step):
+            rows = slice(first, first + step)
+            found = InFields(*np.zeros((2, len(names), len(docs[rows])), np.uint32))
+            positions = positions[
+                count_in_fields(layouts, shard.first, docs[rows], sizes[rows], positions, heads, *found) :
+            ]
+            yield rows, found
+
+    return starts, docs, blocks(shard.positions(terms)[1])
+
+
+def pooled_term_counts(matcher: Matcher, scorer: Scorer, terms: Ints) -> tuple[Ints, UInts, Floats]:
+    """Read terms' postings with BM25F's counts, and where each term's start."""
+    names = _pooled_fields(scorer)
+    starts, docs, blocks = terms_in_fields(matcher, names, terms)
+    totals = np.zeros(len(docs))
+    for rows, found in blocks:
+        _pool(matcher, scorer, names, found.counts, found.lengths, totals[rows])
+    if totals.all():
+        return starts, docs, totals
+    kept = np.flatnonzero(totals)
+    return kept.searchsorted(starts), docs[kept], totals[kept]
 
 
 def pooled_counts(matcher: Matcher, scorer: Scorer, match: Match) -> Counts:
-    statistics, b = matcher.index.statistics, scorer.b
-    extents = matcher.extents(match)
-    totals = np.zeros(len(extents.docs))
-    rest = operations.count(extents).counts if scorer.weighs_rest else None
+    """BM25F's counts of any match: the weighted sum of those in each field, normalised by its length."""
+    extents, names = matcher.extents(match), _pooled_fields(scorer)
+    docs, counts, lengths = extents.docs, [], []
+    for name in names:
+        if name is None:
+            counts.append(operations.count(extents).counts)
+            lengths.append(matcher.index.lengths[docs].astype(np.float64))
+        else:
+            counts.append(values_at(operations.count_within(extents, matcher.field(name).extents), docs))
+            lengths.append(matcher.field_lengths(name, docs))
+    totals = np.zeros(len(docs))
+    _pool(matcher, scorer, names, counts, lengths, totals)
+    kept = np.flatnonzero(totals)
+    return Counts(docs[kept], totals[kept])
 
-    def add(rows: Ints, counts: Floats, lengths: Floats, weight: float, total_length: int) -> None:
-        _add(rows, counts, lengths, weight, b, max(total_length, 1) / statistics.documents, totals)
 
-    for name, weight in scorer.field_weights.items():
-        if weight or rest is not None:
-            docs, counts = operations.count_within(extents, matcher.field(name).extents)
-            rows = find(extents.docs, docs)
-            add(rows, counts, matcher.field_lengths(name, docs), weight, statistics.field_lengths[name])
-            if rest is not None:
-                rest[rows] -= counts
-    if rest is not None:  # named fields that nest take their words away twice
-        lengths = matcher.index.lengths[extents.docs].astype(np.float64)
-        for name in scorer.field_weights:
-            lengths -= np.minimum(lengths, matcher.field_lengths(name, extents.docs))
-        named = sum(statistics.field_lengths[name] for name in scorer.field_weights)
-        add(np.arange(len(rest)), np.maximum(rest, 0), lengths, 1.0, statistics.length - named)
-    kept = (totals != 0).nonzero()[0]
-    return Counts(extents.docs.take(kept), totals.take(kept))
+def _pooled_fields(scorer: Scorer) -> FieldNames:
+    if scorer.weighs_rest:  # which is what all the named fields leave of the whole
+        return *scorer.field_weights, None
+    return tuple(name for name, weight in scorer.field_weights.items() if weight)
+
+
+def _pool(
+    matcher: Matcher,
+    scorer: Scorer,
+    names: FieldNames,
+    counts: Array | Sequence[Array],
+    lengths: Array | Sequence[Array],
+    totals: Floats,
+) -> None:
+    statistics = matcher.index.statistics
+    for name, count, length in zip(names, counts, lengths, strict=True):
+        if name is None:  # named fields that nest take their words away twice
+            weight, total = (
+                1.0,
+                statistics.length - sum(statistics.field_lengths[n] for n in scorer.field_weights),
+            )
+            count, length = _rest(count, counts[:-1]), _rest(length, lengths[:-1])
+        else:
+            weight, total = float(scorer.field_weights[name]), statistics.field_lengths[name]
+        _add(count, length, weight, float(scorer.b), max(total, 1) / statistics.documents, totals)
+
+
+def _rest(whole: Array, parts: Array | Sequence[Array]) -> Floats:
+    rest = whole.astype(np.float64)
+    for part in parts:
+        rest -= part
+    return np.maximum(rest, 0)
 
 
 @kernel
-def _add(
-    rows: Ints, counts: Floats, lengths: Floats, weight: float, b: float, average: float, totals: Floats
-) -> None:
-    for index in range(len(rows)):
-        normaliser = 1 - b + b * max(lengths[index], 1) / average
-        totals[unsigned(rows[index])] += weight * counts[index] / normaliser
+def _add(counts: Array, lengths: Array, weight: float, b: float, average: float, totals: Floats) -> None:
+    for row in range(len(totals)):
+        normaliser = 1 - b + b * max(np.float64(lengths[row]), 1.0) / average
+        totals[row] += weight * counts[row] / normaliser

@@ -1,5 +1,6 @@
 """Evaluating matches in one shard, an operator at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeGuard, cast
@@ -24,10 +25,14 @@ from irkit.query.walking import nodes_of
 from irkit.search.checks import completions
 from irkit.search.matching import extents as operations
 from irkit.search.matching import windows
+from irkit.search.matching.layouts import FieldNames, Layouts, read_layouts
 from irkit.search.matching.lists import NO_FLOATS, NO_NUMBERS, NOTHING, Counts, Extents, add_up, values_at
+from irkit.search.matching.pool import Pool
 from irkit.search.matching.positions import PositionStore
-from irkit.storage.arrays import Floats, UInts
+from irkit.storage.arrays import Floats, Ints, UInts
 from irkit.storage.cache import Cache
+
+_FEW_DOCUMENTS = 500  # for fewer, it is not worth reading every document's span
 
 
 class Field(NamedTuple):
@@ -85,6 +90,26 @@ class Matcher:
             key, lambda: operations.inside(self.extents(match), self.extents(_pooled(context)))
         )
 
+    def pool(self, matches: Sequence[Match]) -> tuple[Pool, Ints]:
+        """A pool that holds these matches' extents, and the numbers of their lists there."""
+        texts = [match.text for match in matches if isinstance(match, Term)]
+        if len(texts) == len(matches):
+            return self._positions.load(self.shard, texts)
+        return Pool.of([self.extents(match) for match in matches]), np.arange(len(matches))
+
+    def layouts(self, names: FieldNames) -> Layouts:
+        return self._fields.get((self.shard, names), lambda: read_layouts(self.index, self.shard, names))
+
+    def spans(self, docs: UInts) -> UInts:
+        """How many positions these documents have."""
+        first, end = self.shard.first, self.shard.end
+        if len(docs) < _FEW_DOCUMENTS:
+            return self.index.spans(docs).astype(np.uint32)
+        (spans,) = self._fields.get(
+            (self.shard, "spans", ()), lambda: (self.index.spans(np.arange(first, end)).astype(np.uint32),)
+        )
+        return spans.take(docs - first)
+
     def field(self, name: str) -> Field:
         return self._fields.get((self.shard, name), lambda: self._read_field(name))
 
@@ -122,24 +147,28 @@ class Matcher:
         return lists[0] if len(lists) == 1 else add_up(lists)
 
     def _count_windows(self, batch: list[Window]) -> Iterator[tuple[Window, Counts]]:
-        texts = [cast(Term, term).text for window in batch for term in window.operands]
+        lean = list(map(_without_idle_repeats, batch))
+        texts = [cast(Term, term).text for window in lean for term in window.operands]
         if len(batch) > 1 and not self._positions.fits(self.shard, texts):
             yield from self._count_windows(batch[: len(batch) // 2])
             yield from self._count_windows(batch[len(batch) // 2 :])
         else:
             yield from zip(
-                batch, windows.counts_of(batch, *self._positions.load(self.shard, texts)), strict=True
+                batch, windows.counts_of(lean, *self._positions.load(self.shard, texts)), strict=True
             )
 
     def _evaluate(self, match: Match) -> Extents:
         match match:
             case Window(operands=(only,)):
                 return self.extents(only)
-            case Window(operands=operands):
-                return windows.extents_of(match, [self.extents(operand) for operand in operands])
+            case Window():
+                operands = _without_idle_repeats(match).operands
+                places = {operand: place for place, operand in enumerate(dict.fromkeys(operands))}
+                return windows.extents_of(match, [*map(self.extents, places)], [places[o] for o in operands])
             case Synonym(operands, weights):
-                shares = weights and [weight / (sum(weights) or 1.0) for weight in weights]
-                return operations.merge([self.extents(operand) for operand in operands], shares)
+                kept, total = _needed(operands), sum(weights or ()) or 1.0
+                shares = weights and [weights[place] / total for place in kept]
+                return operations.merge([self.extents(operands[place]) for place in kept], shares)
             case Wildcard(prefix):
                 texts = self.index.terms(completions(self.index, prefix))
                 return operations.merge(self._positions.extents(self.shard, texts))
@@ -171,6 +200,30 @@ class Matcher:
 
 def _pooled(context: tuple[str, ...]) -> Match:
     return Synonym(tuple(map(AnyField, context))) if len(context) > 1 else AnyField(context[0])
+
+
+def _needed(operands: tuple[Match, ...]) -> list[int]:
+    """The places of the operands that a synonym or an unordered window needs.
+
+    Among consecutive terms, a third copy of one would only repeat the extents that the first two give.
+    """
+    copies: Counter[Match] = Counter()
+    places = []
+    for place, operand in enumerate(operands):
+        if not isinstance(operand, Term):
+            copies.clear()
+        copies[operand] += 1
+        if copies[operand] <= 2:
+            places.append(place)
+    return places
+
+
+def _without_idle_repeats(window: Window) -> Window:
+    if window.kind == "od" or len(window.operands) <= 2:
+        return window
+    return Window(
+        window.kind, window.width, tuple(window.operands[place] for place in _needed(window.operands))
+    )
 
 
 def _is_window_of_terms(match: Match) -> TypeGuard[Window]:

@@ -67,6 +67,29 @@ class Shared(NamedTuple):
         return Shared(docs, firsts, stops, kept, np.empty(documents, np.int64), search_table())
 
 
+def rows_in(pool: Pool, members: Ints, docs: UInts) -> Ints:
+    """For each of some lists, the row of each of these ascending documents, or -1."""
+    rows = np.empty((len(members), len(docs)), np.int64)
+    _find_in_each(pool, members, docs, search_table(), rows)
+    return rows
+
+
+@kernel
+def _find_in_each(pool: Pool, members: Ints, docs: UInts, table: Array, rows: Ints) -> None:
+    for member in range(len(members)):
+        record, own = pool.lists[members[member]], rows[member]
+        if record[BITMAP] < 0:
+            find_rows(pool.extents.docs[record[FIRST] : record[FIRST] + record[SIZE]], docs, own, table)
+            continue
+        bitmap, ranks, one = pool.bitmaps[record[BITMAP] :], pool.ranks[record[BITMAP] :], unsigned(1)
+        for index in range(len(docs)):
+            place = unsigned(docs[index] - pool.first_doc)
+            word, bit = place >> unsigned(6), one << (place & unsigned(63))
+            own[index] = (ranks[word] + _count_bits(bitmap[word] & (bit - one)) + 1) * (
+                bitmap[word] & bit != 0
+            ) - 1
+
+
 @kernel
 def intersect(pool: Pool, members: Ints, out: Shared) -> int:
     """Narrow the shortest of two or more lists by each of the others. Returns how many documents remain."""

@@ -9,12 +9,23 @@ import numpy as np
 from irkit.jit import kernel, signed, unsigned
 from irkit.query.tree import Window
 from irkit.search.matching.extents import count_documents
-from irkit.search.matching.lists import NO_FLOATS, Counts, Extents, end_of, put, runs_within, weight_of
+from irkit.search.matching.lists import (
+    NO_FLOATS,
+    Counts,
+    Extents,
+    end_of,
+    put,
+    runs_within,
+    weight_of,
+)
 from irkit.search.matching.pool import BASE, FIRST, SIZE, Pool, Shared, intersect
 from irkit.storage.arrays import Flags, Floats, Ints, UInts, offsets_of
+from irkit.storage.bisection import advance
 
 _UNLIMITED = 1 << 40
 _DOCUMENTS_AT_ONCE = 1_000_000
+# The window's distinct lists; each operand's place among those; its next row, and the end of its rows.
+_DISTINCT, _PLACES, _CURSORS, _STOPS = range(4)
 
 _Gaps: TypeAlias = tuple[
     int, int
@@ -30,21 +41,28 @@ class _Batch(NamedTuple):
     widths: Ints
 
 
+class _Shape(NamedTuple):
+    ordered: bool
+    width: int
+    disjoint: bool  # extents that overlap an earlier one may be left out, as they do not count
+
+
 class _Workspace(NamedTuple):
     shared: Shared
-    cursors: Ints
+    operands: Ints  # rows, named below, with a column for each operand
     spare: Extents  # one window's extents, until they are counted
     pair_counts: UInts
 
 
-def extents_of(window: Window, operands: Sequence[Extents]) -> Extents:
-    pool, members = Pool.of(operands), np.arange(len(operands))
-    shared = Shared.with_room(len(operands), min(len(operand.docs) for operand in operands))
-    documents = intersect(pool, members, shared)
-    out = _room(documents, len(pool.extents.begins), weighted=len(pool.extents.weights) > 0)
-    cursors = np.empty((2, len(operands)), np.int64)
-    matched = _match(pool, members, shared, documents, window.kind == "od", _width(window), cursors, out)
-    return out.leading(matched)
+def extents_of(window: Window, lists: Sequence[Extents], members: Sequence[int]) -> Extents:
+    """`members` gives each of the window's operands its place among the distinct `lists`."""
+    pool, operands = Pool.of(lists), np.empty((4, len(members)), np.int64)
+    shared = Shared.with_room(len(lists) + 1, min(len(listed.docs) for listed in lists))
+    documents = _intersect_distinct(pool, np.array(members), operands, shared)
+    shape = _Shape(window.kind == "od", _width(window), False)
+    rows = sum(len(lists[member].begins) for member in (members[:1] if shape.ordered else members))
+    out = _room(documents, rows, weighted=len(pool.extents.weights) > 0)
+    return out.leading(_match(pool, len(members), operands, shared, documents, shape, out))
 
 
 def counts_of(windows: Sequence[Window], pool: Pool, members: Ints) -> list[Counts]:
@@ -57,11 +75,12 @@ def counts_of(windows: Sequence[Window], pool: Pool, members: Ints) -> list[Coun
     ordered = np.array([window.kind == "od" for window in windows])
     widths = np.array([_width(window) for window in windows])
     sizes = np.minimum.reduceat(records[:, SIZE], firsts[:-1])
-    shared, cursors = Shared.with_room(max(arities), sizes.max()), np.empty((2, max(arities)), np.int64)
+    shared = Shared.with_room(min(max(arities), len(np.unique(members)) + 1), sizes.max())
     positions = pool.extents.starts[records[:, FIRST] + records[:, SIZE]].astype(np.int64)
-    most = np.add.reduceat(positions, firsts[:-1]).max() if max(arities) > 2 else 0
+    extents = np.where(ordered, positions[firsts[:-1]], np.add.reduceat(positions, firsts[:-1]))
+    most, operands = extents.max() if max(arities) > 2 else 0, np.empty((4, max(arities)), np.int64)
     spare = _room(sizes.max(), most, weighted=False)
-    work, results = _Workspace(shared, cursors, spare, np.empty((2, sizes.max()), np.uint32)), []
+    work, results = _Workspace(shared, operands, spare, np.empty((2, sizes.max()), np.uint32)), []
     for run in runs_within(sizes, _DOCUMENTS_AT_ONCE):
         batch = _Batch(members, firsts[run.start : run.stop + 1], ordered[run], widths[run])
         room, offsets = sizes[run].sum(), np.zeros(len(batch.firsts), np.int64)
@@ -83,17 +102,17 @@ def _room(documents: int, rows: int, weighted: bool) -> Extents:
 
 @kernel
 def _count(pool: Pool, batch: _Batch, work: _Workspace, out: Counts, offsets: Ints) -> None:
-    shared, cursors, spare, pair_counts = work
+    shared, operands, spare, pair_counts = work
     previous, documents, counted = batch.members[:0], signed(0), -1
     for window in range(len(batch.widths)):
         members = batch.members[batch.firsts[window] : batch.firsts[window + 1]]
         if not _same(members, previous):
-            previous, documents, counted = members, intersect(pool, members, shared), -1
+            previous, documents, counted = members, _intersect_distinct(pool, members, operands, shared), -1
         docs, counts = out.docs[offsets[window] :], out.counts[offsets[window] :]
         if len(members) > 2:
             found = Extents(docs, spare.starts, spare.begins, spare.ends, spare.weights)
-            ordered, width = batch.ordered[window], batch.widths[window]
-            matched = _match(pool, members, shared, documents, ordered, width, cursors, found)
+            shape = _Shape(batch.ordered[window], batch.widths[window], True)
+            matched = _match(pool, len(members), operands, shared, documents, shape, found)
             count_documents(found, counts[:matched])
         elif counted == window:
             matched = _keep_matched(shared.docs, pair_counts[1, :documents], docs, counts)
@@ -104,6 +123,19 @@ def _count(pool: Pool, batch: _Batch, work: _Workspace, out: Counts, offsets: In
             )
             matched = _keep_matched(shared.docs, pair_counts[0, :documents], docs, counts)
         offsets[window + 1] = offsets[window] + matched
+
+
+@kernel
+def _intersect_distinct(pool: Pool, members: Ints, operands: Ints, shared: Shared) -> int:
+    """Intersect each list once, however often it is a member. The first two members keep their places."""
+    distinct, count = operands[_DISTINCT], 0
+    for operand in range(len(members)):
+        place = 0 if operand >= 2 else count
+        while place < count and distinct[place] != members[operand]:
+            place += 1
+        distinct[place], operands[_PLACES, operand] = members[operand], place
+        count = max(count, place + 1)
+    return intersect(pool, distinct[:count], shared)
 
 
 @kernel
@@ -158,52 +190,56 @@ def _keep_matched(docs: UInts, counts: UInts, out_docs: UInts, out_counts: Float
 @kernel
 def _match(
     pool: Pool,
-    members: Ints,
+    arity: int,
+    operands: Ints,
     shared: Shared,
     documents: int,
-    ordered: bool,
-    width: int,
-    cursors: Ints,
+    shape: _Shape,
     out: Extents,
 ) -> int:
-    """`cursors` holds each operand's next row and the end of its rows. Returns how many documents matched."""
-    operands, rows, stops = pool.extents, cursors[0, : len(members)], cursors[1, : len(members)]
+    """Find a window's extents in the documents that its operands share. Returns how many have any."""
+    rows, stops = operands[_CURSORS, :arity], operands[_STOPS, :arity]
     out.starts[0] = matched = size = signed(0)
     for doc in range(documents):
-        for operand in range(len(members)):
-            base = pool.lists[members[operand], BASE]
-            rows[operand] = base + shared.firsts[operand, doc]
-            stops[operand] = base + shared.stops[operand, doc]
+        for operand in range(arity):
+            place = operands[_PLACES, operand]
+            base = pool.lists[operands[_DISTINCT, place], BASE]
+            rows[operand], stops[operand] = base + shared.firsts[place, doc], base + shared.stops[place, doc]
         before = size
-        if ordered:
-            size = _ordered(operands, width, rows, stops, out, size)
+        if shape.ordered:
+            size = _ordered(pool.extents, shape, rows, stops, out, size)
         else:
-            size = _unordered(operands, width, rows, stops, out, size)
+            size = _unordered(pool.extents, shape.width, rows, stops, out, size)
         out.docs[matched], out.starts[matched + 1] = shared.docs[doc], size
         matched += size > before
     return matched
 
 
 @kernel
-def _ordered(operands: Extents, width: int, rows: Ints, stops: Ints, out: Extents, size: int) -> int:
+def _ordered(operands: Extents, shape: _Shape, rows: Ints, stops: Ints, out: Extents, size: int) -> int:
     """From each extent of the first operand, take the nearest of each later one. Never backtracks."""
-    begins = operands.begins
+    begins, reached = operands.begins, 0
     for first in range(rows[0], stops[0]):
+        if begins[first] < reached:
+            continue
         end, weight, fits = end_of(operands, first), weight_of(operands, first), True
         for operand in range(1, len(rows)):
+            # No later window can use what begins before this. Among single positions, ends only rise.
+            passed = signed(begins[first]) if len(operands.ends) else end
             row, stop = rows[operand], stops[operand]
-            while row < stop and begins[row] < begins[first]:  # no later window can use these
-                row += 1
-            rows[operand] = row
+            if row < stop and begins[row] < passed:
+                rows[operand] = row = advance(begins[:stop], row, passed)
+            if row == stop:
+                return size
             while row < stop and begins[row] < end:
                 row += 1
-            fits = row < stop and begins[row] - end < width
+            fits = row < stop and begins[row] - end < shape.width
             if not fits:
                 break
             end, weight = end_of(operands, row), weight * weight_of(operands, row)
         if fits:
             put(out, size, begins[first], end, weight)
-            size += 1
+            size, reached = size + 1, end * shape.disjoint
     return size
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irkit.jit import kernel, signed, unsigned
+from irkit.jit import bits_of, kernel, signed, unsigned
 from irkit.scoring.compiled import impact
 from irkit.scoring.formulas import (
     ARRAY_MODEL,
@@ -21,7 +21,8 @@ from irkit.storage.arrays import Array, Bytes, Floats, Ints, UInts
 from irkit.storage.bisection import advance
 
 _CODES = 1 << 16
-_MEMO_COUNTS, _MEMO_LENGTHS = 16, 1024
+_MEMO_BITS = 14
+_MIX = 0x2545F4914F6CDD1D
 _STRETCH = 1 << 16  # documents
 _LEAST_BOUND = 1e-290  # dividing by less could overflow
 _NO_PALETTE = np.zeros(0), np.zeros(0, np.int64)
@@ -61,19 +62,19 @@ def encode(
     (starts, docs, counts), index, shape = counted, scorer.index, leaves.formulas[0, 0]
     headers, levels = np.empty(len(leaves.df), HEADER), np.empty(len(docs), np.uint8)
     _describe(leaves.formulas, leaves.df, index.statistics.length / index.size, headers)
-    if shape == DIRICHLET:  # the length cancels out of its impact
+    if shape == DIRICHLET or (shape == SATURATION and scorer.pools_fields):  # no length enters the impact
         lengths = np.zeros(len(docs), np.uint32)
     else:
         lengths = np.empty(len(docs), np.uint32)
         _gather_lengths(starts, docs, index.lengths, starts[:-1].copy(), lengths)
-    whole = _whole(counts) if shape == SATURATION else None
+    whole = _whole(counts) if shape == SATURATION and not scorer.pools_fields else None
     if whole is not None and _level_counts(starts, whole, lengths, headers, levels):
         return headers, Coded(starts, docs, whole, levels, *_NO_PALETTE)
 
     pairs = _Pairs(np.zeros(len(starts), np.int64), *np.empty((2, len(docs))))
     palettes = np.empty(len(headers) * window_count(documents), np.int64)
     coded = Coded(starts, docs, lengths, levels, pairs.counts, palettes)
-    _number_pairs(counts, first_doc, np.full(_MEMO_COUNTS * _MEMO_LENGTHS, -1, np.int32), pairs, coded)
+    _number_pairs(counts, first_doc, np.full(1 << _MEMO_BITS, -1, np.int32), pairs, coded)
     coded = coded._replace(palette=_impacts(scorer, leaves, pairs))
     _level_palettes(coded, pairs.starts, first_doc, headers)
     return headers, coded
@@ -193,18 +194,14 @@ def _number_pairs(counts: Array, first_doc: int, memo: Array, pairs: _Pairs, out
 
 @kernel
 def _number_window(counts: Array, codes: UInts, memo: Array, pairs: _Pairs, base: int, size: int) -> int:
-    """Replace lengths by codes. The memo remembers the rows of common pairs. Returns how many there are."""
+    """Replace lengths by codes. The memo remembers the rows of recent pairs. Returns how many there are."""
     for index in range(len(codes)):
         count, length = counts[index], codes[index]
-        whole = signed(min(max(count, 0), _MEMO_COUNTS * _MEMO_LENGTHS))
-        common = (whole == count) & (whole < _MEMO_COUNTS) & (length < _MEMO_LENGTHS)
-        key = unsigned(whole * _MEMO_LENGTHS + length)
-        row = signed(memo[key]) if common else -1
-        if row < base:
+        key = unsigned((bits_of(np.float64(count)) + length) * _MIX) >> unsigned(64 - _MEMO_BITS)
+        row = signed(memo[key])
+        if row < base or (pairs.counts[row] != count) | (pairs.lengths[row] != length):
             pairs.counts[size], pairs.lengths[size] = count, length
-            row, size = size, size + 1
-            if common:
-                memo[key] = row
+            memo[key], row, size = size, size, size + 1
         codes[index] = row - base
     return size
 

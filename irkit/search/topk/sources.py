@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irkit.query.tree import Term
+from irkit.query.tree import Match
 from irkit.scoring.scorer import Scorer
+from irkit.search.matching.fields import pooled_term_counts
 from irkit.search.matching.matcher import Matcher
 from irkit.search.sharded import ShardedMatcher
 from irkit.search.topk.batches import Key
@@ -30,22 +31,23 @@ class Sources:
 
     def of(self, matcher: Matcher, scorer: Scorer, keys: list[Key]) -> Iterator[Source]:
         """Divide leaves into terms, which are read straight from the segments, and computed ones."""
-        texts = [] if scorer.pools_fields else [key for key in keys if isinstance(key, str)]
+        texts = [key for key in keys if isinstance(key, str)]
         if texts:
             yield self._stored(matcher, scorer, texts)
         if len(texts) < len(keys):
-            yield self._computed(
-                matcher, scorer, [key for key in keys if not (texts and isinstance(key, str))]
-            )
+            yield self._computed(matcher, scorer, [key for key in keys if not isinstance(key, str)])
 
     def _stored(self, matcher: Matcher, scorer: Scorer, texts: list[str]) -> Source:
         texts.sort()  # the order of the lexicon and of the files
         terms = self._index.find_terms(texts)
         leaves = Leaves(*scorer.term_formulas(terms))
+        if scorer.pools_fields:
+            return Source(
+                texts, leaves, lambda rows: Counted(*pooled_term_counts(matcher, scorer, terms[rows]))
+            )
         return Source(texts, leaves, lambda rows: Counted(*matcher.shard.postings(terms[rows], np.uint32)))
 
-    def _computed(self, matcher: Matcher, scorer: Scorer, keys: list[Key]) -> Source:
-        matches = [Term(key) if isinstance(key, str) else key for key in keys]
+    def _computed(self, matcher: Matcher, scorer: Scorer, matches: list[Match]) -> Source:
         backgrounds = self._backgrounds.get_many(matches, self._sharded.backgrounds)
         leaves = Leaves(
             np.array([leaf.documents_matched for leaf in backgrounds], np.int64),
@@ -61,4 +63,4 @@ class Sources:
             docs, counts = map(np.concatenate, zip(*lists, strict=True))
             return Counted(offsets_of([len(listed.docs) for listed in lists]), docs, counts)
 
-        return Source(keys, leaves, read)
+        return Source(matches, leaves, read)

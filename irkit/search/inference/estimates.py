@@ -1,0 +1,207 @@
+"""Finding the documents with the highest estimates, where an estimate is a weighted sum over lists.
+
+The sums are in single precision, a window of documents at a time. Callers score the few survivors exactly.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irkit.jit import bits_of, float_of, inlined, kernel, prefetch, signed, unsigned
+from irkit.query.tree import Operator
+from irkit.search.matching.lists import NO_NUMBERS
+from irkit.storage.arrays import Array, Floats, Ints, UInts, offsets_of
+from irkit.storage.bisection import advance
+
+SUMS = ("add", "combine", "weight", "wand")  # the operators that are weighted sums of their children
+LEAST_IMPACT = 1e-12  # of a match, so that a sum also says whether anything matched
+_WEIGHTS = 1e-12, 1e12  # beyond these, single precision could lose a match or overflow
+_NO_DOC = 1 << 40
+_WINDOW = 1 << 13
+_BUCKETS = 1 << 12
+_BASE_SPREAD = 4.0  # estimates further than this below the highest base share the lowest bucket
+
+
+class Impacts(NamedTuple):
+    """What a leaf adds to the estimate of each of these documents: zero if it does not match there."""
+
+    docs: UInts
+    values: Array  # single precision
+    highest: float
+
+
+class Base(NamedTuple):
+    """What a document scores with no match: each leaf's log(shares · smoothing), weighted and summed."""
+
+    rows: UInts  # by document of the shard: its row of `smoothing`. Empty for a base of zero.
+    smoothing: Floats  # a column for each field
+    shares: Floats  # by leaf and field
+    highest: float
+
+
+NO_BASE = Base(NO_NUMBERS, np.zeros((0, 0)), np.zeros((0, 0)), 0.0)
+
+
+class _Lists(NamedTuple):
+    """List `i` owns the rows from `starts[i]`."""
+
+    starts: Ints
+    docs: UInts
+    values: Array
+    weights: Floats
+
+
+class _Found(NamedTuple):
+    docs: UInts
+    estimates: Floats
+    histogram: UInts
+
+
+def summands(node: Any, is_leaf: type) -> dict[Any, float] | None:
+    """Give each leaf its whole weight, if the tree is a sum of leaves with moderate, positive weights."""
+    totals: defaultdict[Any, float] = defaultdict(float)
+    pending = [(node, 1.0)]
+    while pending:
+        node, weight = pending.pop()
+        if isinstance(node, is_leaf) and _WEIGHTS[0] < weight < _WEIGHTS[1]:
+            totals[node] += weight
+        elif isinstance(node, Operator) and is_plain_sum(node) and not node.scope:
+            mass = 1.0 if node.kind == "add" else sum(node.weights)
+            pending += zip(node.children, [weight * share / mass for share in node.weights], strict=True)
+        else:
+            return None
+    return totals
+
+
+def is_plain_sum(node: Operator) -> bool:
+    return node.kind in SUMS and min(node.weights, default=0) > 0
+
+
+class Estimator:
+    """One query's lists in one shard."""
+
+    def __init__(
+        self, lists: Sequence[Impacts], weights: Sequence[float], first_doc: int, base: Base
+    ) -> None:
+        docs, values, highest = zip(*lists, strict=True)
+        starts = offsets_of([len(each) for each in docs])
+        self._lists = _Lists(starts, np.concatenate(docs), np.concatenate(values), np.array(weights))
+        self._first_doc, self._base = first_doc, base
+        self._reach = float(self._lists.weights @ highest)
+        self.error = 2e-7 * (len(lists) + 2) * self._reach + 1e-6 * sum(weights)  # the most in any estimate
+
+    def highest(self, count: int, floor: float, margin: float = 0.0) -> tuple[UInts, Floats, float]:
+        """Find the matching documents whose estimates reach a cut. Returns them, the estimates and the cut.
+
+        The cut is `floor`, or if that is higher, `margin` below an estimate that `count` documents reach.
+        """
+        room = len(self._lists.docs)
+        found = _Found(np.empty(room, np.uint32), np.empty(room), np.zeros(_BUCKETS, np.uint32))
+        spread = _BASE_SPREAD * self._lists.weights.sum() if len(self._base.rows) else 0.0
+        buckets = self._base.highest - spread, max(self._reach + spread, LEAST_IMPACT) / _BUCKETS
+        cursors, sums = self._lists.starts[:-1].copy(), np.zeros(_WINDOW, np.float32)
+        wanted = min(count, room + 1), floor, margin
+        size, cut = _search(self._lists, self._first_doc, self._base, buckets, wanted, cursors, sums, found)
+        return found.docs[:size], found.estimates[:size], cut
+
+
+@inlined
+def quick_log(value: float) -> float:
+    """The logarithm of a positive, normal number to within 1e-7, in arithmetic that vectorises."""
+    exponent = (bits_of(value) - bits_of(math.sqrt(0.5))) >> 52
+    mantissa = float_of(bits_of(value) - (exponent << 52))
+    ratio = (mantissa - 1) / (mantissa + 1)
+    square = ratio * ratio
+    return np.int32(exponent) * math.log(2) + ratio * (
+        2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))
+    )
+
+
+@kernel
+def _search(
+    lists: _Lists,
+    first_doc: int,
+    base: Base,
+    buckets: tuple[float, float],
+    wanted: tuple[int, float, float],
+    cursors: Ints,
+    sums: Array,
+    found: _Found,
+) -> tuple[int, float]:
+    """A histogram of the estimates found so far raises the cut. `above` of them are in `bucket` or higher."""
+    (origin, width), (count, cut, margin) = buckets, wanted
+    size = above = bucket = signed(0)
+    first = _next_doc(lists, cursors)
+    while first < _NO_DOC:
+        needed = np.float32(max((cut - base.highest) * (1 - 1e-6), 1e-30))
+        end = _add_window(lists, cursors, first, needed, sums, found.docs, size)
+        for doc in found.docs[size:end]:
+            prefetch(base.rows, doc - first_doc)
+        for doc in found.docs[size:end]:
+            estimate = sums[unsigned(doc - first)] + _base_of(base, lists.weights, doc - first_doc)
+            found.docs[size], found.estimates[size] = doc, estimate
+            size += estimate >= cut
+            own = signed(min(max((estimate - origin) / width, 0.0), _BUCKETS - 1.0))
+            found.histogram[own] += 1
+            above += own >= bucket
+        while above - found.histogram[bucket] >= count:
+            above, bucket = above - found.histogram[bucket], bucket + 1
+            cut = max(cut, origin + (bucket - 1e-6) * width - margin)
+        for place in range(_WINDOW):
+            sums[place] = 0
+        first = _next_doc(lists, cursors)
+    return _keep_reaching(found, size, cut), cut
+
+
+@kernel
+def _next_doc(lists: _Lists, cursors: Ints) -> int:
+    """The first document that is still to be read, if any is."""
+    first = _NO_DOC
+    for number in range(len(cursors)):
+        if cursors[number] < lists.starts[number + 1]:
+            first = min(first, signed(lists.docs[cursors[number]]))
+    return first
+
+
+@kernel
+def _add_window(
+    lists: _Lists, cursors: Ints, first: int, needed: np.float32, sums: Array, reaching: UInts, size: int
+) -> int:
+    """Add up a window's sums, and append each document when its sum comes to what is needed."""
+    for number in range(len(cursors)):
+        start, weight = cursors[number], np.float32(lists.weights[number])
+        cursors[number] = end = advance(lists.docs[: lists.starts[number + 1]], start, first + _WINDOW)
+        docs, values = lists.docs[start:end], lists.values[start:end]
+        for index in range(len(docs)):
+            place = unsigned(docs[index] - first)
+            before = sums[place]
+            sums[place] = after = before + weight * values[index]
+            if after >= needed and before < needed:
+                reaching[size] = docs[index]
+                size += 1
+    return size
+
+
+@inlined
+def _base_of(base: Base, weights: Floats, doc: int) -> float:
+    total = 0.0
+    if len(base.rows):
+        smoothing = base.smoothing[base.rows[doc]]
+        for leaf in range(len(weights)):
+            probability = 0.0
+            for field in range(len(smoothing)):
+                probability += base.shares[leaf, field] * smoothing[field]
+            total += weights[leaf] * quick_log(probability)
+    return total
+
+
+@kernel
+def _keep_reaching(found: _Found, size: int, cut: float) -> int:
+    kept = 0
+    for row in range(size):
+        found.docs[kept], found.estimates[kept] = found.docs[row], found.estimates[row]
+        kept += found.estimates[row] >= cut
+    return kept

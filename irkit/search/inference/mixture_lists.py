@@ -1,0 +1,192 @@
+"""The lists that a mixture of fields' language models is ranked from, kept in bounded memory.
+
+Every smoothing method gives a field a probability of `smoothing * p + slope * count`, where `p` is the
+collection probability, and the smoothing and the slope depend on the field's length alone.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from irkit.jit import kernel, unsigned
+from irkit.query.tree import Match, Term
+from irkit.scoring.compiled import document_probability, formula_of
+from irkit.scoring.formulas import Background, Formula, document_score, splits_into_impact
+from irkit.scoring.scorer import Scorer
+from irkit.search.inference.estimates import LEAST_IMPACT, Impacts, quick_log
+from irkit.search.matching.fields import terms_in_fields
+from irkit.search.matching.layouts import FieldNames
+from irkit.search.matching.lists import runs_within, union, values_at
+from irkit.search.matching.matcher import Matcher
+from irkit.search.sharded import ShardedMatcher
+from irkit.storage.arrayfile import narrowed
+from irkit.storage.arrays import Array, Floats, UInts
+from irkit.storage.cache import Cache
+
+_REMEMBERED_LEAVES = 100_000
+_POSITIONS_AT_ONCE = 400_000
+_LONGEST, _LEAST_SCORE = 2.0**32, -120.0  # with less for an absent match, an estimate could underflow
+_BLOCK = 1 << 10
+
+
+class FieldCounts(NamedTuple):
+    docs: UInts
+    counts: Array  # a row for each field
+
+
+class Mixed(NamedTuple):
+    """A match's model."""
+
+    formulas: Floats  # a row for each field
+    shares: Floats  # each field's weight times its collection probability
+    smoothing: tuple[Formula, ...]  # the formulas without their probabilities. Empty if they do not split.
+
+
+class Tables(NamedTuple):
+    """A row for each distinct set of field lengths in a shard, and a column for each field."""
+
+    rows: UInts  # by document of the shard
+    lengths: Floats
+    smoothing: Floats
+    slopes: Floats  # times the fields' weights
+    most_smoothing: Floats  # by field
+
+
+class MixtureLists:
+    """Safe to share between threads."""
+
+    def __init__(self, sharded: ShardedMatcher, scorer: Scorer) -> None:
+        self._sharded, self._scorer, self._memory = sharded, scorer, sharded.estimates
+        weighted: dict[str | None, float] = {name: w for name, w in scorer.field_weights.items() if w}
+        weighted |= {None: 1.0} if scorer.weighs_rest else {}
+        self.names: FieldNames = tuple(weighted)
+        self.weights = np.array(list(weighted.values()), np.float64)
+        self._mixed = Cache(_REMEMBERED_LEAVES)
+
+    def mixed(self, matches: Sequence[Match]) -> list[Mixed]:
+        return self._mixed.get_many(matches, self._mix)
+
+    def counts(self, matcher: Matcher, matches: Sequence[Match]) -> list[FieldCounts]:
+        keys = [(matcher, self.names, match) for match in matches]
+        return self._memory.get_many(keys, lambda missing: self._count(matcher, [key[2] for key in missing]))
+
+    def tables(self, matcher: Matcher, leaf: Mixed) -> Tables:
+        def tabulate() -> Tables:
+            rows, lengths = matcher.layouts(self.names).distinct_lengths(len(self.names))
+            smoothing, slopes = np.empty_like(lengths), np.empty_like(lengths)
+            _tabulate(np.array(leaf.smoothing), lengths, smoothing, slopes)
+            return Tables(
+                rows, lengths, smoothing, slopes * self.weights / self.weights.sum(), smoothing.max(axis=0)
+            )
+
+        return self._memory.get((matcher, self._scorer, leaf.smoothing), tabulate)
+
+    def impacts(self, matcher: Matcher, match: Match, leaf: Mixed, listed: FieldCounts) -> Impacts:
+        """Estimate by how much each posting's counts raise the logarithm of the mixture."""
+
+        def estimate() -> tuple[Array, Array]:
+            values = np.empty(len(listed.docs), np.float32)
+            tables, scratch = self.tables(matcher, leaf), np.empty((2, _BLOCK))
+            _estimate(
+                listed, matcher.shard.first, tables, leaf.shares, np.empty(_BLOCK, np.uint32), scratch, values
+            )
+            return values, values.max(initial=0)
+
+        values, highest = self._memory.get((matcher, self._scorer, match), estimate)
+        return Impacts(listed.docs, values, float(highest))
+
+    def _mix(self, matches: list[Match]) -> list[Mixed]:
+        index, scorer = self._sharded.index, self._scorer
+        contexts = [() if name is None else (name,) for name in self.names]
+        terms = [match for match in matches if isinstance(match, Term) and not scorer.single_background]
+        totals = dict(zip(terms, self._occurrences(terms).tolist(), strict=True))
+        others = [match for match in matches if match not in totals]
+        columns = []
+        for field, context in enumerate(contexts):
+            counted = self._sharded.backgrounds(others, () if scorer.single_background else context)
+            backgrounds = dict(zip(others, counted, strict=True))
+            length = index.statistics.field_lengths[context[0]] if context else index.statistics.length
+            for term, counts in totals.items():  # no language model asks how many documents matched
+                backgrounds[term] = Background(counts[field], 0, length, index.size, 0)
+            columns.append([scorer.formula(match, context, backgrounds[match]) for match in matches])
+        formulas = np.array(columns, np.float64).transpose(1, 0, 2).copy()
+        shares = formulas[:, :, Formula._fields.index("collection_probability")] * (
+            self.weights / self.weights.sum()
+        )
+        return list(map(Mixed, formulas, shares, map(_smoothing_of, zip(*columns, strict=True))))
+
+    def _occurrences(self, terms: list[Term]) -> Floats:
+        """Count terms in each field of the whole collection."""
+        totals = np.zeros((len(terms), len(self.names)))
+        numbers = self._sharded.index.find_terms([term.text for term in terms])
+        for matcher in self._sharded.matchers if terms else ():
+            for run in runs_within(matcher.shard.frequencies(numbers), _POSITIONS_AT_ONCE):
+                totals[run] += [listed.counts.sum(axis=1) for listed in self.counts(matcher, terms[run])]
+        return totals
+
+    def _count(self, matcher: Matcher, matches: list[Match]) -> list[FieldCounts]:
+        terms = [match for match in matches if isinstance(match, Term)]
+        counted: dict[Match, FieldCounts] = {}
+        if terms:
+            numbers = matcher.index.find_terms([term.text for term in terms])
+            starts, docs, blocks = terms_in_fields(matcher, self.names, numbers)
+            parts = [narrowed(found.counts) for _, found in blocks] or [
+                np.zeros((len(self.names), 0), np.uint8)
+            ]
+            counts = np.concatenate(parts, axis=1)
+            for term, (first, end) in zip(terms, pairwise(starts.tolist()), strict=True):
+                counted[term] = FieldCounts(docs[first:end], counts[:, first:end].copy())
+        return [counted.get(match) or self._count_extents(matcher, match) for match in matches]
+
+    def _count_extents(self, matcher: Matcher, match: Match) -> FieldCounts:
+        lists = [matcher.counts(match, () if name is None else (name,)) for name in self.names]
+        docs = union([listed.docs for listed in lists])
+        return FieldCounts(docs, np.array([values_at(listed, docs) for listed in lists]))
+
+
+def _smoothing_of(formulas: Sequence[Formula]) -> tuple[Formula, ...]:
+    if all(splits_into_impact(f) and document_score(f, 0.0, _LONGEST) > _LEAST_SCORE for f in formulas):
+        return tuple(Formula(formula.shape, 0.0, 0.0, *formula[3:]) for formula in formulas)
+    return ()
+
+
+@kernel
+def _tabulate(formulas: Floats, lengths: Floats, smoothing: Floats, slopes: Floats) -> None:
+    for field in range(len(formulas)):
+        only_counts = formula_of(formulas[field])
+        formulas[field, 2] = 1.0  # the collection probability
+        only_collection = formula_of(formulas[field])
+        for row in range(len(lengths)):
+            slopes[row, field] = document_probability(only_counts, 1.0, lengths[row, field])
+            smoothing[row, field] = document_probability(only_collection, 0.0, lengths[row, field])
+
+
+@kernel
+def _estimate(
+    listed: FieldCounts,
+    first_doc: int,
+    tables: Tables,
+    shares: Floats,
+    rows: UInts,
+    scratch: Floats,
+    out: Array,
+) -> None:
+    """Work in blocks, and in loops that overlap their cache misses or vectorise."""
+    own, smoothed = scratch[0], scratch[1]
+    for first in range(0, len(out), _BLOCK):
+        docs, values = listed.docs[first : first + _BLOCK], out[first : first + _BLOCK]
+        for place in range(len(docs)):
+            rows[place], own[place], smoothed[place] = (
+                tables.rows[unsigned(docs[place] - first_doc)],
+                0.0,
+                0.0,
+            )
+        for field in range(len(shares)):
+            counts, share = listed.counts[field, first:], shares[field]
+            for place in range(len(docs)):
+                own[place] += counts[place] * (tables.slopes[rows[place], field] + 1e-100)  # never nothing
+                smoothed[place] += share * tables.smoothing[rows[place], field]
+        for place in range(len(docs)):
+            values[place] = (quick_log(1 + own[place] / smoothed[place]) + LEAST_IMPACT) * (own[place] > 0)
