@@ -38,10 +38,10 @@ lint: $(INSTALLED)
 
 # The real collections, which ir_datasets downloads once; then our figures beside other tools'.
 reproduce: $(INSTALLED) $(DATASETS)
-	set -e; for name in $(COLLECTIONS); do echo "== $$name"; $(BIN)/irkit run configs/$$name.yaml; done
+	$(BIN)/irkit run configs/reproduce.yaml
 	$(BIN)/python -m benchmarks.reproduce
 
-# Both start from an empty folder, since a change to the code does not make a run out of date.
+# Both start from an empty folder, so that no left-over run takes part.
 regression: GATE := --expected
 expected: GATE := --write-expected
 regression expected: $(GATES)
@@ -51,7 +51,7 @@ gate-cranfield gate-vaswani: QUICKER := simulation.seeds=1
 $(GATES): gate-%: $(INSTALLED) $(DATASETS)
 	rm -rf runs/regression/$*
 	$(BIN)/irkit run --force configs/$*.yaml output=runs/regression/$* $(QUICKER) > /dev/null
-	$(BIN)/irkit evaluate configs/$*.yaml output=runs/regression/$* -m map -m ndcg_cut_10 $(GATE) runs/expected/$*.tsv
+	$(BIN)/irkit evaluate configs/$*.yaml output=runs/regression/$* $(QUICKER) -m map -m ndcg_cut_10 $(GATE) runs/expected/$*.tsv
 
 bench: $(INSTALLED) $(DATASETS)
 	$(BIN)/python -m benchmarks.compare $(ARGS)

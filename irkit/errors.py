@@ -38,6 +38,10 @@ class NewerFormatError(StorageError):
     """Stored data was written by a later irkit."""
 
 
+class StaleError(IrkitError):
+    """A run was made from other inputs than there are now."""
+
+
 class ClusterError(IrkitError):
     """A Dask cluster cannot be reached, or a worker cannot do its part."""
 

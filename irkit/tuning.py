@@ -59,7 +59,7 @@ def tune(
     if not (axes := tuning_settings.grids["grid"] or usual_axes(base)):
         raise ConfigError("This system has no usual grid. Give one, such as {'weight': [0.1, 0.2]}.")
     whole = Grid.of(base, axes)
-    whole.check()
+    whole.samples()
     level = checked({"relevance_level": relevance_level}, EvaluateSettings, "tune").relevance_level
     test, judgments = as_topics(topics), as_qrels(qrels)
     if training is None:

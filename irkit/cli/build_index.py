@@ -40,5 +40,10 @@ def build_index(
         delete_documents(config.index.path, list(filter(None, ids)))
     else:
         indexing.build_index(
-            config, experiment.executor, append=append, force=force, fresh=fresh, author=experiment.author
+            config,
+            experiment.executor,
+            append=append,
+            force=force,
+            fresh=fresh,
+            author=experiment.invocation.author,
         )

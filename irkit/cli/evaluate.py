@@ -1,12 +1,25 @@
 import logging
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from irkit.cli.options import FILE, NEW_FILE, configured, table_format, table_options
+from irkit.cli.options import (
+    FILE,
+    NEW_FILE,
+    experiments_of,
+    for_each,
+    force_option,
+    refuse_failures,
+    split_overrides,
+    table_format,
+    table_options,
+)
+from irkit.storage.permission import protect
 
 if TYPE_CHECKING:
+    from irkit.evaluation.comparison import Comparison
     from irkit.experiments.experiment import Experiment
 
 log = logging.getLogger(__name__)
@@ -31,6 +44,7 @@ log = logging.getLogger(__name__)
 @click.option("--expected", type=FILE, help="Fail if a figure has left this table.")
 @click.option("--tolerance", default=0.0005, show_default=True, help="How far it may move.")
 @click.option("--write-expected", type=NEW_FILE, help="Save the figures as such a table.")
+@force_option()
 def evaluate(
     arguments: tuple[str, ...],
     qrels: Path | None,
@@ -53,39 +67,39 @@ def evaluate(
     """
     if report and report.suffix.lower() not in (".html", ".htm"):  # as in `--report runs/*.run`
         raise click.UsageError(f"--report takes the page to write, such as report.html, not {report}.")
-    experiment, files = _open(arguments, qrels)
+    experiments, files = _open(arguments, qrels)
 
-    from msgspec import structs
-
-    from irkit.config.sections import EvaluateSettings
     from irkit.evaluation import regression
-    from irkit.evaluation.evaluator import qrels_for
-    from irkit.evaluation.measures import parse_measures
-    from irkit.evaluation.tables import render
-    from irkit.experiments.comparing import compare
-    from irkit.experiments.display.report_page import write_page
-    from irkit.formats.runs import name_runs
+    from irkit.experiments.comparing import Request, evaluate_runs, gathered
+    from irkit.experiments.display.report_page import write_overview_page, write_page
+    from irkit.experiments.review import refuse_stale
 
-    runs = name_runs(files)
-    settings = experiment.config.evaluate if experiment else EvaluateSettings()
-    settings = settings.changed(**changes)
-    by_path = {str(path): name for name, path in runs.items()}
-    baseline = tuple(by_path.get(given, given) for given in settings.baselines)
-    asked = {measure._replace(name="") for measure in parse_measures(settings.measures)}
-    gated = parse_measures(regression.expected_measures(expected)) if expected else []
-    measures = (*settings.measures, *(each.name for each in gated if each._replace(name="") not in asked))
-    evaluated = compare(
-        runs,
-        experiment.qrels if experiment else qrels_for(measures, Path(str(qrels))),
-        structs.replace(settings, measures=measures, baseline=baseline),
-        topics=experiment.topics if experiment and experiment.collection.has_topics else None,
-        depth=depth,
-        seen_files=[residual] if residual else [],
+    request = Request(files, qrels, changes, depth, residual, expected)
+    is_several = bool(experiments) and "" not in experiments
+
+    def evaluate_one(experiment: "Experiment | None") -> tuple["Comparison", dict[str, str]]:
+        evaluated, stale = evaluate_runs(experiment, request)
+        if report:
+            own = (
+                report.parent / experiment.output.name / "report.html"
+                if experiment and is_several
+                else report
+            )
+            write_page(own, evaluated, experiment)
+        return evaluated.comparison, stale
+
+    results, failures = (
+        for_each(experiments, evaluate_one, searches=False) if experiments else ({"": evaluate_one(None)}, {})
     )
-    means = evaluated.comparison.means
-    if report:
-        write_page(report, evaluated, experiment)
-    click.echo(render(evaluated.comparison, table_format, per_topic=per_topic), nl=False)
+    if results:
+        table = gathered({name: comparison for name, (comparison, _) in results.items()}, failures)
+        if report and is_several:
+            write_overview_page(report, table)
+        click.echo(table.table(table_format, per_topic=per_topic), nl=False)
+    refuse_failures(failures)
+    means = _by_row({name: comparison.means for name, (comparison, _) in results.items()})
+    if expected or write_expected:
+        refuse_stale(_by_row({name: stale for name, (_, stale) in results.items()}))
     if expected:
         checked = regression.check_expected(expected, means, tolerance)
         log.info("All %d figures are within %g of %s.", checked, tolerance, expected)
@@ -93,25 +107,25 @@ def evaluate(
         regression.write_expected(write_expected, means)
 
 
-def _open(arguments: tuple[str, ...], qrels: Path | None) -> tuple["Experiment | None", list[Path | str]]:
-    """The experiment, if the arguments start with a config, and the run files."""
+def _by_row(by_collection: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """With several collections, the gate calls a run COLLECTION/RUN."""
+    return {
+        f"{collection}/{run}" if collection else run: value
+        for collection, by_run in by_collection.items()
+        for run, value in by_run.items()
+    }
+
+
+def _open(arguments: tuple[str, ...], qrels: Path | None) -> tuple[dict[str, "Experiment"], list[str]]:
+    """The experiments, if the arguments start with a config, and the run files."""
     first, *rest = arguments
-    is_config = first.lower().endswith((".yaml", ".yml"))
-    if qrels and not is_config:
-        return None, list(arguments)
+    if qrels and not first.lower().endswith((".yaml", ".yml")):
+        protect(arguments)
+        return {}, list(arguments)
     if first.lower().endswith((".run", ".gz", ".txt", ".res", ".trec")):
         raise click.UsageError(f"To evaluate {first}, give --qrels FILE, or a config before it.")
-    config, files = configured(first, [*rest, *([f"collection.qrels={qrels.absolute()}"] if qrels else [])])
-
-    from irkit.experiments.comparing import output_runs
-    from irkit.experiments.experiment import Experiment
-
-    experiment = Experiment(config)
-    runs: list[Path | str] = [
-        *output_runs(experiment),
-        *config.evaluate.runs,
-        *map(Path.absolute, map(Path, files)),
-    ]
-    if not runs:
-        raise click.ClickException(f"There are no runs in {config.output}. Make some with irkit run {first}.")
-    return experiment, runs
+    overrides, files = split_overrides(rest)
+    experiments = experiments_of(first, overrides)
+    if len(experiments) > 1 and (files or qrels):
+        raise click.UsageError("Run files and --qrels belong to one collection. Add collection=NAME.")
+    return experiments, [os.path.abspath(file) for file in files]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from irkit.cli.options import FILE, NEW_FILE, configured, takes_config
+from irkit.cli.options import FILE, NEW_FILE, configured, force_option, takes_config
 
 if TYPE_CHECKING:
     from irkit.config.sections import Config
@@ -327,6 +327,7 @@ def import_logs(files: tuple[Path, ...], output: Path, documents: Path | None) -
     type=click.Path(file_okay=False, path_type=Path),
     help="A folder. Default: OUTPUT/clicks.",
 )
+@force_option()
 @takes_config
 def export_qrels(config: "Config", output: Path | None) -> None:
     """Write the logged queries as topics, and their clicks as qrels graded 0 to 3.

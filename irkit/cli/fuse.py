@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from irkit.cli.options import FILE, NEW_FILE
+from irkit.cli.options import FILE, NEW_FILE, force_option
 
 
 @click.command()
@@ -12,6 +12,7 @@ from irkit.cli.options import FILE, NEW_FILE
 @click.option("-w", "--weight", "weights", type=float, multiple=True, help="One for each run, in order.")
 @click.option("-k", default=60.0, show_default=True, help="For rrf: a result counts 1 / (k + rank).")
 @click.option("--depth", default=1000, show_default=True, help="Results to keep for each topic.")
+@force_option()
 def fuse(
     runs: tuple[Path, ...], output: Path | None, method: str, weights: tuple[float, ...], k: float, depth: int
 ) -> None:
@@ -23,11 +24,13 @@ def fuse(
       irkit fuse bm25.run neural.run --method combsum -w 0.3 -w 0.7
     """
     from irkit.evaluation import fusion
+    from irkit.experiments.records import record_fusion
     from irkit.formats.marks import marked
     from irkit.formats.runs import format_run, run_name, write_run
 
     fused = fusion.fuse(runs, method, weights=weights or None, k=k, depth=depth)
     if output:
-        write_run(output, [fused], marked("_".join(run_name(output).split()), [fused.tag]))
+        write_run(output, [fused], marked("_".join(run_name(output).split()), [fused.tag]), "fused run")
+        record_fusion(output, runs, depth, method=method, k=k, **({"weights": weights} if weights else {}))
     else:
         click.echo(bytes(format_run(fused, marked(method, [fused.tag]))), nl=False)

@@ -66,6 +66,8 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        from irkit.storage.permission import permitting
+
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -74,7 +76,8 @@ class Commands(click.Group):
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
         try:
-            result = super().invoke(ctx)
+            with permitting():
+                result = super().invoke(ctx)
             sys.stdout.flush()  # meet a closed pipe here, where click ends quietly, and not at exit
             return result
         except IrkitError as error:

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from irkit.cli.options import takes_experiment, utf8
+from irkit.cli.options import force_option, takes_experiment, utf8
 
 if TYPE_CHECKING:
     from irkit.experiments.experiment import Experiment
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "--judge", type=click.IntRange(1), metavar="K", help="True feedback, on the first system's top K."
 )
+@force_option()
 @takes_experiment
 def rm3(
     experiment: "Experiment",
@@ -54,6 +55,6 @@ def rm3(
     reported = systems if drift and experiment.judgments else {}
     if judge:
         systems = with_true_feedback(experiment, systems, judge)
-    run_systems(experiment, systems)
+    run_systems(experiment, systems, judged_top=judge)
     for name in reported:
         click.echo(drift_report(experiment, name, systems[name], drift))

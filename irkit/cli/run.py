@@ -2,18 +2,26 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from irkit.cli.options import table_format, table_options, takes_experiment
+from irkit.cli.options import (
+    for_each,
+    force_option,
+    refuse_failures,
+    table_format,
+    table_options,
+    takes_experiments,
+)
 
 if TYPE_CHECKING:
+    from irkit.evaluation.comparison import Comparison
     from irkit.experiments.experiment import Experiment
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Also redo what is up to date.")
+@force_option("Also redo what is up to date, and replace files that irkit did not write.", is_passed=True)
 @table_options
 @table_format
-@takes_experiment
-def run(experiment: "Experiment", force: bool, table_format: str, **flags: Any) -> None:
+@takes_experiments
+def run(experiments: dict[str, "Experiment"], force: bool, table_format: str, **flags: Any) -> None:
     """Do all that a config asks for, skipping what is up to date.
 
     Indexes and searches; expands, tunes and simulates if the config has the sections rm3, tune and
@@ -23,15 +31,22 @@ def run(experiment: "Experiment", force: bool, table_format: str, **flags: Any) 
     Example:
       irkit run demo.yaml systems.ql.mu=500
     """
-    from msgspec import structs
-
-    from irkit.evaluation.tables import render
+    from irkit.experiments.comparing import gathered
+    from irkit.experiments.display.report_page import write_overview_page
     from irkit.experiments.workflow import run_experiment
 
-    config = experiment.config
-    experiment.config = structs.replace(config, evaluate=config.evaluate.changed(**flags))
-    summaries, evaluated = run_experiment(experiment, reuse=not force)
-    for summary in summaries:
-        click.echo(summary.rstrip() + "\n", err=table_format != "terminal")
-    if evaluated:
-        click.echo(render(evaluated.comparison, table_format), nl=False)
+    def run_one(experiment: "Experiment") -> "Comparison | None":
+        settings = experiment.config.evaluate.changed(**flags)
+        summaries, evaluated = run_experiment(experiment, settings, reuse=not force)
+        for summary in summaries:
+            click.echo(summary.rstrip() + "\n", err=table_format != "terminal")
+        return evaluated.comparison if evaluated else None
+
+    folder = next(iter(experiments.values())).output.parent
+    comparisons, failures = for_each(experiments, run_one)
+    if any(comparisons.values()):
+        table = gathered(comparisons, failures)
+        if "" not in comparisons:
+            write_overview_page(folder / "report.html", table)
+        click.echo(table.table(table_format), nl=False)
+    refuse_failures(failures)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from irkit.cli.options import takes_experiment, utf8
+from irkit.cli.options import force_option, takes_experiment, utf8
 
 if TYPE_CHECKING:
     from irkit.experiments.experiment import Experiment
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 )
 @click.option("--top", type=click.IntRange(1), default=10, show_default=True, help="Results for --query.")
 @click.option("--extents", is_flag=True, help="Also give each result's best passage, in NAME.extents.tsv.")
+@force_option()
 @takes_experiment
 def search(
     experiment: "Experiment", names: tuple[str, ...], query: str | None, top: int, extents: bool

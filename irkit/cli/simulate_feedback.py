@@ -2,13 +2,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from irkit.cli.options import takes_experiment
+from irkit.cli.options import force_option, takes_experiment
 
 if TYPE_CHECKING:
     from irkit.experiments.experiment import Experiment
 
 
 @click.command("simulate-feedback")
+@force_option()
 @takes_experiment
 def simulate_feedback(experiment: "Experiment") -> None:
     """Let simulated users teach the ranker by clicking.

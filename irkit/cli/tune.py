@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from irkit.cli.options import takes_experiment
+from irkit.cli.options import force_option, takes_experiment
 
 if TYPE_CHECKING:
     from irkit.experiments.experiment import Experiment
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--system", "names", multiple=True, metavar="NAME", help="Tune only this one. Repeatable.")
+@force_option()
 @takes_experiment
 def tune(experiment: "Experiment", names: tuple[str, ...]) -> None:
     """Choose parameters by cross-validation, or on separate training topics.

@@ -38,6 +38,14 @@ class Learnt(Stage, frozen=True):
         with WeightStore(self.weights) as store:
             return structs.replace(self, version=store.live)
 
+    def digest_of(self, path: Path) -> str | None:
+        from irkit.clicks.store import WeightStore
+
+        if path != self.weights:
+            return None
+        with WeightStore(path) as store:
+            return store.fingerprint(store.live if self.version is None else self.version)
+
     def bind(self, source: Step) -> Step:
         from irkit.clicks.step import LearntRanking
 

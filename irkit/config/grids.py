@@ -124,12 +124,10 @@ class Grid(NamedTuple):
             reason = str(error).removeprefix("System: ")
             raise ConfigError(f"{describe_point(point)} is not allowed: {reason}") from None
 
-    def check(self) -> None:
-        """Try each value once, with the first of every other axis."""
+    def samples(self) -> list[Chain]:
+        """A chain with each value, and the first of every other axis. Making them checks the grid."""
         first = {key: values[0] for key, values in self.axes.items()}
-        for key, values in self.axes.items():
-            for value in values:
-                self.chain(first | {key: value})
+        return [self.chain(first | {key: value}) for key, values in self.axes.items() for value in values]
 
 
 def describe_point(point: dict[str, Setting]) -> str:

@@ -1,16 +1,20 @@
 """Loading a config: defaults, overrides, paths, and the checks that span sections."""
 
 import contextlib
+import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from irkit.analysis.settings import resolve_analyzer
 from irkit.analysis.stopwords import STOP_LISTS
-from irkit.config.grids import Grid
+from irkit.config.collections import collection_trees
+from irkit.config.invocation import Invocation
 from irkit.config.marks import is_learnt_run
+from irkit.config.record import Record, load_record
 from irkit.config.sections import DEFAULT_SYSTEMS, RM3_SUFFIX, TUNED_SUFFIX, Config
 from irkit.config.system import Expansion, System
 from irkit.errors import ConfigError, suggestion
@@ -31,11 +35,33 @@ MAX_NAME_BYTES = 150
 
 
 def load_config(path: Path | str, overrides: Iterable[str] = ()) -> Config:
-    """Read a YAML file, or the record beside a run, and apply KEY=VALUE overrides."""
+    """Read a config of one collection, or of several with one chosen by the override `collection=NAME`."""
+    configs = load_configs(invocation_of(path, overrides))
+    if len(configs) > 1:
+        raise several_collections(configs)
+    return next(iter(configs.values()))
+
+
+def several_collections(names: Iterable[str]) -> ConfigError:
+    return ConfigError(f"This needs one collection. Add collection=NAME, with one of: {', '.join(names)}.")
+
+
+def invocation_of(path: Path | str, overrides: Iterable[str] = ()) -> Invocation:
     path = Path(path)
-    tree = read_tree(path)
-    if tree.entries.keys() >= {"provenance", "config"}:
-        tree = tree.entries["config"]
+    return Invocation(path, tuple(overrides), load_record(path) if path.suffix == ".json" else None)
+
+
+def recorded_collection(record: Record) -> Config:
+    """The collection and index that a run was made from. It runs none of the record's plug-ins."""
+    tree = _tree_of({key: record.config[key] for key in ("collection", "index", "output")}, Path("a record"))
+    return Reader(_is_path).settings(tree, Config)
+
+
+def load_configs(invocation: Invocation) -> dict[str, Config]:
+    """Read a YAML file or a run's record, with its overrides: a config by collection, or one under ''."""
+    path, overrides, record = invocation
+    assert path
+    tree = _tree_of(record.config, path) if record else read_tree(path)
     if isinstance(tree.content, dict) or tree.is_blank:
         tree.content = tree.entries
         _fill_defaults(tree, path.stem)
@@ -44,8 +70,21 @@ def load_config(path: Path | str, overrides: Iterable[str] = ()) -> Config:
             override(tree, argument)
         _refuse_misspelt_systems(tree.content["systems"], known)
         _fill_defaults(tree, path.stem)
-        _flatten_grids(tree)
     _load_plugins(tree)
+    trees = collection_trees(tree)
+    for name in filter(None, trees):
+        with _blaming(tree, "collections", name):
+            _check_file_name(name, "collection", trees)
+    return {name: _read(each) for name, each in trees.items()}
+
+
+def _tree_of(settings: dict[str, Any], path: Path) -> Value:
+    text = json.dumps(settings, ensure_ascii=False)
+    return parse_tree(text, str(path), path.absolute().parent, numbered=False)
+
+
+def _read(tree: Value) -> Config:
+    _flatten_grids(tree)
     config = Reader(_is_path, named=_NamedSystems(tree).chain).settings(tree, Config)
     _check(config, tree)
     return config
@@ -59,13 +98,9 @@ def _is_path(key: str, text: str) -> bool:
     )
 
 
-def _section(tree: Value, key: str) -> Value | None:
-    return next((value for written, value in tree.entries.items() if written.lower() == key), None)
-
-
 def _load_plugins(tree: Value) -> None:
     """Run the config's own Python files, which define names that the rest of it may use."""
-    named = _section(tree, "plugins")
+    named = tree.entry("plugins")
     paths = Reader().typed(named, tuple[Path, ...], "plugins") if named else ()
     try:
         load_plugins(read_plugins(paths))
@@ -77,8 +112,8 @@ class _NamedSystems:
     """Reads the system that a pipeline names, wherever in the config it stands."""
 
     def __init__(self, tree: Value) -> None:
-        systems = _section(tree, "systems")
-        self._systems, self._rm3 = systems.entries if systems else {}, _section(tree, "rm3")
+        systems = tree.entry("systems")
+        self._systems, self._rm3 = systems.entries if systems else {}, tree.entry("rm3")
         self._reading: list[str] = []
         self._chains: dict[str, Chain] = {}
 
@@ -173,17 +208,25 @@ def _check(config: Config, tree: Value) -> None:
         with _blaming(tree, "tune", "measure"):
             if len(parse_measures([config.tune.measure])) > 1:
                 raise ConfigError(f"'{config.tune.measure}' stands for several measures. Choose one.")
-        for name, axes in config.tune.grids.items():
+        for name in config.tune.grids:
             with _blaming(tree, "tune", "grids", name):
-                Grid.of(config.system(name), axes).check()
+                config.grids([name])[name].samples()
+
+
+def _check_file_name(name: str, kind: str, others: Iterable[str] = ()) -> None:
+    if not SYSTEM_NAME.fullmatch(name) or len(name.encode()) > MAX_NAME_BYTES:
+        raise ConfigError(
+            f"A {kind}'s name is also a file's: use up to {MAX_NAME_BYTES} bytes, "
+            "with no spaces or slashes and no dot at the start."
+        )
+    if any(other != name and other.lower() == name.lower() for other in others):
+        raise ConfigError(
+            "Another has this name in other letter case, and their files would clash. Rename it."
+        )
 
 
 def _check_name(name: str, config: Config) -> None:
-    if not SYSTEM_NAME.fullmatch(name) or len(name.encode()) > MAX_NAME_BYTES:
-        raise ConfigError(
-            f"A system's name is also a file's: use up to {MAX_NAME_BYTES} bytes, "
-            "with no spaces or slashes and no dot at the start."
-        )
+    _check_file_name(name, "system")
     for other in config.systems.keys() - {name}:
         suffixes = ("", RM3_SUFFIX, TUNED_SUFFIX, RM3_SUFFIX + TUNED_SUFFIX)
         if name.lower() in [other.lower() + suffix for suffix in suffixes]:

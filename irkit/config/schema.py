@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from irkit.config.collections import OWN_SECTIONS
 from irkit.config.sections import Config
 from irkit.config.system import Shorthand
 from irkit.pipeline.chain import Chain
@@ -40,6 +41,13 @@ def config_schema() -> dict[str, Any]:
                 definition["properties"].setdefault(key, {k: v for k, v in schema.items() if k != "default"})
         definition["properties"][variants.key] = {"type": "string", "examples": list(variants.options)}
         definition["additionalProperties"] = True
+    whole = definitions["Config"]
+    own = {key: whole["properties"][key] for key in OWN_SECTIONS}
+    own |= definitions["CollectionSettings"]["properties"]
+    own["relevance_level"] = definitions["EvaluateSettings"]["properties"]["relevance_level"]
+    each = {"type": "object", "properties": own, "additionalProperties": False}
+    whole["properties"]["collections"] = {"type": "object", "additionalProperties": each}
+    whole["oneOf"], whole["required"] = [{"required": ["collection"]}, {"required": ["collections"]}], []
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **_reference(Config),

@@ -178,6 +178,19 @@ class System(_Keys):
         except msgspec.ValidationError as error:
             raise ConfigError(f"A setting of the system is not allowed: {error}.") from None
 
+    def spelt_out(self) -> "System":
+        """The same system with its preset and every default filled in, in flat keys where they suffice."""
+        chain, keys = self.chain(), _with_preset(self.checked().given)
+        if "pipeline" not in keys:
+            model = from_keys(Shorthand, keys).model
+            keys = {"model": model.name} | to_keys(model) | keys | {"preset": None}
+            for key, part in list(keys.items()):
+                if isinstance(part, _Keys):
+                    keys[key] = part.replace(**to_keys(from_keys(part.settings, part.given)))
+            if (flat := System(**keys)).chain() == chain:
+                return flat
+        return System(pipeline=chain.pinned())
+
     @property
     def has_feedback(self) -> bool:
         return any(Role.EXPANDS in each.role for each in self.chain().walk())

@@ -15,6 +15,7 @@ from irkit import __version__
 from irkit.distributed.local import local_cluster, prepare_workers
 from irkit.errors import ClusterError
 from irkit.executor import Item, Result, in_order
+from irkit.storage.digests import code_digest
 
 CONNECT_SECONDS = 5.0
 _SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1 TB"}  # a part may hold its documents
@@ -56,7 +57,7 @@ class Cluster(contextlib.ExitStack):
     ) -> Iterator[Result]:
         client = self.client
 
-        from irkit.distributed.tasks import code_digest, pack, pack_task
+        from irkit.distributed.tasks import pack, pack_task
 
         packed = pack_task(task, needs, code_digest() if self._address else None)
         entry, job = _entry(__version__), secrets.token_hex(8)

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
-import xxhash
 
 from irkit.errors import ClusterError, CorruptionError, IrkitError, NewerFormatError, StorageError
 from irkit.index.reader import Index
 from irkit.search.engine import Engine
+from irkit.storage.digests import code_digest
 
 _FILES_CHECKED = 32  # of those that a task needs: enough to tell whether their file system is shared
 _SHARE_IT = (
@@ -45,15 +45,6 @@ def pack_task(task: Callable[[Any], Any], needs: Sequence[Path], code: str | Non
     """The token makes workers unpack each job anew, since the files that it reads may have changed."""
     files = [(path, _state(path)) for path in needs[:: len(needs) // _FILES_CHECKED + 1]]
     return pack((secrets.token_bytes(8), code, files, pack(task)))
-
-
-@functools.cache
-def code_digest() -> str:
-    """Clones at different commits can have the same version number, and still rank differently."""
-    digest = xxhash.xxh3_64()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
 
 
 def pack(value: Any) -> bytes:

@@ -10,7 +10,7 @@ from irkit.errors import ConfigError, InputError, IrkitError
 from irkit.evaluation.measures import Measure, parse_measures
 from irkit.formats.tables import Layout, find_layout, read_rows
 from irkit.formats.text import excerpt
-from irkit.storage.atomic import write_text
+from irkit.storage.outputs import write_output
 
 TOLERANCE = 0.0005
 
@@ -22,15 +22,13 @@ class RegressionError(IrkitError):
 
 
 def write_expected(path: Path | str, means: Means) -> None:
-    if Path(path).is_file() and Path(path).stat().st_size and _layout(path) is None:
-        raise InputError(f"{path} exists, and is not a table of expected figures. Name another file.")
     measures = list(dict.fromkeys(measure for figures in means.values() for measure in figures))
     text = io.StringIO()
     table = csv.writer(text, delimiter="\t", lineterminator="\n")
     table.writerow(["run", *measures])
     for name, figures in means.items():
         table.writerow([name, *(f"{figures[each]:.6f}" if each in figures else "" for each in measures)])
-    write_text(Path(path), text.getvalue())
+    write_output(Path(path), text.getvalue(), "table of expected figures", lambda old: bool(_layout(old)))
 
 
 def read_expected(path: Path | str) -> dict[str, dict[str, float]]:

@@ -16,9 +16,12 @@ from irkit.evaluation.overview import Overview
 from irkit.evaluation.table_contents import contrasts_table, key_of, means_table
 from irkit.formats.qrels import Qrels
 from irkit.formats.runs import Run
-from irkit.storage.atomic import atomic_write
+from irkit.storage.outputs import opening_with, output_file
 
 # To bound the page's size, long experiments show fewer results a topic, and then a sample of topics.
+_IS_REPORT = opening_with(
+    b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+)
 MAX_RESULTS = 200_000
 MAX_TEXT = 5_000_000  # characters, of all documents together
 _DEPTHS = (3, 20)
@@ -69,7 +72,7 @@ def _write(path: Path | str, template: str, **values: Any) -> None:
     )
     pages.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     page = pages.get_template(template).render(values)
-    with atomic_write(Path(path)) as file:
+    with output_file(Path(path), "report", _IS_REPORT) as file:
         file.write(page.encode(errors="replace"))
 
 

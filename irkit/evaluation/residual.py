@@ -49,12 +49,17 @@ def residual_qrels(qrels: Qrels, seen: Seen) -> Qrels:
     return qrels.restricted(left) if isinstance(qrels, SubtopicQrels) else left
 
 
-def seen_documents(files: Iterable[Path | str]) -> dict[str, set[str]]:
-    seen: dict[str, set[str]] = {}
-    for file in files:
-        for topic, grades in read_qrels(file).items():
-            seen.setdefault(topic, set()).update(grades)
-    return seen
+def seen_documents(files: Iterable[Path | str]) -> dict[str, list[str]]:
+    """By topic, the documents that these files of judgments list."""
+    return merged_seen(map(read_qrels, files))
+
+
+def merged_seen(parts: Iterable[Seen]) -> dict[str, list[str]]:
+    merged: dict[str, set[str]] = {}
+    for part in parts:
+        for topic, docs in part.items():
+            merged.setdefault(topic, set()).update(docs)
+    return {topic: sorted(docs) for topic, docs in merged.items()}
 
 
 def unseen_qrels(qrels: Qrels, seen: Mapping[str, Iterable[str]]) -> Qrels:

@@ -1,18 +1,27 @@
-"""The evaluation stage: which runs an experiment compares, and on which judgments."""
+"""`irkit evaluate`: which runs an experiment compares, and on which judgments."""
 
 import logging
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from irkit.config.marks import marked_notes
 from irkit.config.sections import RM3_SUFFIX, TUNED_SUFFIX, EvaluateSettings
+from irkit.datasets.collection import Collection
+from irkit.errors import InputError
 from irkit.evaluation.comparison import Comparison, evaluate
-from irkit.evaluation.evaluator import RunSource, load_run
-from irkit.evaluation.residual import residual_run, seen_documents, unseen_qrels
+from irkit.evaluation.evaluator import RunSource, load_run, qrels_for
+from irkit.evaluation.measures import parse_measures
+from irkit.evaluation.overview import Overview
+from irkit.evaluation.regression import expected_measures
+from irkit.evaluation.residual import merged_seen, residual_run, seen_documents, unseen_qrels
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.provenance import Record, read_record, settings_of
+from irkit.experiments.review import Reviewed, review
 from irkit.formats.qrels import Qrels
+from irkit.formats.runs import name_runs
 
 RESIDUAL_NOTE = "given true feedback; all runs are scored without the documents that it was given"
 
@@ -23,6 +32,69 @@ class Evaluated(NamedTuple):
     comparison: Comparison
     runs: Mapping[str, RunSource]
     qrels: Qrels
+
+
+class Request(NamedTuple):
+    """What `irkit evaluate` was asked for, beside a config."""
+
+    files: Sequence[str]
+    qrels: Path | None
+    flags: dict[str, Any]  # that change the config's `evaluate`
+    depth: int | None
+    residual: Path | None
+    expected: Path | None
+
+
+def evaluate_runs(experiment: Experiment | None, request: Request) -> tuple[Evaluated, dict[str, str]]:
+    """Compare an experiment's runs and any named ones. Also returns why each stale run is stale."""
+    runs = name_runs([*_runs_of(experiment, request), *request.files])
+    settings = (experiment.config.evaluate if experiment else EvaluateSettings()).changed(**request.flags)
+    by_path = {path.absolute(): name for name, path in runs.items()}
+    baselines = [
+        each if each in runs else by_path.get(Path(each).absolute(), each) for each in settings.baselines
+    ]
+    measures = _with_gated(settings.measures, request.expected)
+    settings = structs.replace(settings, measures=measures, baseline=tuple(baselines))
+    qrels_file, topics = request.qrels or (experiment and experiment.config.collection.qrels), None
+    if experiment is None:
+        qrels = qrels_for(measures, Path(str(qrels_file)))
+    else:
+        own = structs.replace(experiment.config.collection, qrels=str(qrels_file))
+        qrels = (Collection(own).qrels() or {}) if request.qrels else experiment.qrels
+        topics = experiment.topics if experiment.collection.has_topics else None
+    reviewed = review(runs, experiment, qrels_file or None)
+    seen_files = [request.residual] if request.residual else []
+    evaluated = compare(reviewed, qrels, settings, topics=topics, depth=request.depth, seen_files=seen_files)
+    return evaluated, reviewed.stale
+
+
+def gathered(comparisons: Mapping[str, Comparison | None], failures: Mapping[str, str]) -> Any:
+    """The one table: the comparison under '', or an overview of those of several collections."""
+    if "" in comparisons:
+        return comparisons[""]
+    unjudged = {
+        name: "it has no topics or no judgments" for name, each in comparisons.items() if each is None
+    }
+    return Overview({name: each for name, each in comparisons.items() if each}, {**failures, **unjudged})
+
+
+def _runs_of(experiment: Experiment | None, request: Request) -> list[Path | str]:
+    if experiment is None:
+        return []
+    if experiment.output.is_dir():
+        experiment.hold_output()
+    runs: list[Path | str] = [*output_runs(experiment), *experiment.config.evaluate.runs]
+    if not (runs or request.files):
+        command = shlex.join(["irkit", "run", *experiment.invocation.arguments])
+        raise InputError(f"There are no runs in {experiment.output}. Make some with {command}.")
+    return runs
+
+
+def _with_gated(measures: tuple[str, ...], expected: Path | None) -> tuple[str, ...]:
+    """Add the measures that a table of expected figures has, in whichever spelling."""
+    asked = {measure._replace(name="") for measure in parse_measures(measures)}
+    gated = parse_measures(expected_measures(expected)) if expected else []
+    return (*measures, *(each.name for each in gated if each._replace(name="") not in asked))
 
 
 def output_runs(experiment: Experiment) -> list[Path]:
@@ -37,27 +109,11 @@ def output_runs(experiment: Experiment) -> list[Path]:
     found = {path.stem: path for path in sorted(experiment.output.glob("*.run"))}
     if found and (missing := [name for name in config.requested_systems if name not in found]):
         log.warning("Not run yet, and left out: %s.", ", ".join(missing))
-    records = {name: record for name, path in found.items() if (record := read_record(path))}
-    for name, system in (config.systems | config.expanded_systems).items():
-        if name in records and records[name].config["systems"] != settings_of({name: system}):
-            log.warning("%s was made with other settings than the config now has.", found[name])
-    _warn_of_unlike_runs(records)
     return list(({name: found[name] for name in order if name in found} | found).values())
 
 
-def _warn_of_unlike_runs(records: Mapping[str, Record]) -> None:
-    """A run left over from before a change would pass for a fair comparison."""
-    groups: dict[tuple[object, ...], list[str]] = {}
-    for name, record in records.items():
-        basis = (record.fingerprints.get("index"), record.fingerprints.get("topics"), record.config["depth"])
-        groups.setdefault(basis, []).append(name)
-    if len(groups) > 1:
-        listed = " against ".join(", ".join(names) for names in groups.values())
-        log.warning("These runs differ in their index, topics or depth: %s. Redo any that are old.", listed)
-
-
 def compare(
-    files: Mapping[str, Path],
+    reviewed: Reviewed,
     qrels: Qrels,
     settings: EvaluateSettings,
     *,
@@ -66,21 +122,14 @@ def compare(
     seen_files: Sequence[Path | str] = (),
 ) -> Evaluated:
     """Documents that any run was told about, or that `seen_files` list, count for none of the runs."""
-    notes = marked_notes(files)
-    told = {name: _judgments_given(read_record(path)) for name, path in files.items()}
-    notes |= {name: RESIDUAL_NOTE for name, given in told.items() if given}
-    runs: Mapping[str, RunSource] = files
-    if seen := seen_documents({*seen_files, *(path for given in told.values() for path in given)}):
-        runs = {name: residual_run(load_run(path), seen) for name, path in files.items()}
+    marks = marked_notes(reviewed.runs) | dict.fromkeys(reviewed.seen, RESIDUAL_NOTE)
+    kinds = (reviewed.stale, marks, reviewed.remarks)
+    notes = {name: "; ".join(each[name] for each in kinds if name in each) for kind in kinds for name in kind}
+    runs: Mapping[str, RunSource] = reviewed.runs
+    if seen := merged_seen([seen_documents(seen_files), *reviewed.seen.values()]):
+        runs = {name: residual_run(load_run(path), seen) for name, path in reviewed.runs.items()}
         qrels = unseen_qrels(qrels, seen)
     comparison = evaluate(
         runs, qrels, settings.measures, topics=topics, depth=depth, notes=notes, **settings.options()
     )
     return Evaluated(comparison, runs, qrels)
-
-
-def _judgments_given(record: Record | None) -> list[str]:
-    if record is None:
-        return []
-    stages = [each for system in record.config["systems"].values() for each in system.get("pipeline", [])]
-    return [each["expand"]["judgments"] for each in stages if "judgments" in each.get("expand", {})]

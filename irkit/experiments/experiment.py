@@ -6,14 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from irkit.config.invocation import Invocation
 from irkit.config.sections import Config
 from irkit.datasets.collection import Collection
-from irkit.errors import ConfigError
+from irkit.errors import ConfigError, InputError
 from irkit.executor import Executor, Threads, interruptible
+from irkit.experiments import fingerprints as parts
 from irkit.experiments import indexing
 from irkit.formats.qrels import Qrels
+from irkit.index.manifest import MANIFEST
+from irkit.index.sources import schema_of
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.stage import Composable
+from irkit.storage.outputs import sole_user
 
 if TYPE_CHECKING:
     from irkit.index.reader import Index
@@ -38,11 +43,10 @@ def open_executor(config: Config) -> Iterator[Executor]:
 class Experiment(contextlib.ExitStack):
     """Use it in a `with` block, whose end stops any workers that it started."""
 
-    def __init__(self, config: Config, author: Path | None = None) -> None:
-        """`author` is the config's file, unless its documents were overridden."""
+    def __init__(self, config: Config, invocation: Invocation = Invocation()) -> None:  # noqa: B008 (immutable)
         super().__init__()
-        self.config = config
-        self.author = author
+        self.config, self.invocation = config, invocation
+        self._holds_output = False
         self.output = Path(config.output)
         self.collection = Collection(config.collection)
 
@@ -77,6 +81,45 @@ class Experiment(contextlib.ExitStack):
 
         return Engine(self.index)
 
+    @cached_property
+    def hasher(self) -> parts.Hasher:
+        return parts.Hasher(Path(self.config.index.path))
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """The parts that all its runs depend on, as far as they can be known: documents, index and topics."""
+        found = self._index_parts()
+        if self.collection.has_topics:
+            found[parts.TOPICS] = parts.fingerprint([self.topics, self.collection.structured])
+        return found
+
+    def _index_parts(self) -> dict[str, str]:
+        """An open index speaks for itself, since another command may have changed the one on disk."""
+        if (index := vars(self).get("index")) and index.manifest.readers:
+            manifest, sources, reason = index.manifest, index.manifest.sources, None
+        else:
+            try:
+                manifest, sources, reason = indexing.survey_index(self.config, quietly=True)
+            except (InputError, ConfigError):  # only the runs were brought to this machine
+                if Path(self.config.index.path, MANIFEST).exists():
+                    raise
+                return {}
+        found = parts.document_parts(sources, manifest)
+        if manifest is None or reason:
+            return found | {parts.ANALYSIS: parts.fingerprint(schema_of(self.config.index))}
+        return found | {parts.ANALYSIS: parts.fingerprint(manifest.schema), parts.INDEX: manifest.fingerprint}
+
+    def hold_output(self) -> None:
+        """Keep other commands out of the output folder until this one ends, so its figures are its own."""
+        if not self._holds_output:
+            self.enter_context(sole_user(self.output))
+            self._holds_output = True
+
+    def prepare_to_write(self) -> None:
+        """Open the index, which fails if it is stale, and then hold the output folder."""
+        self.index  # noqa: B018
+        self.hold_output()
+
     def searcher(self, system: Composable, **options: Any) -> "Searcher":
         from irkit.pipeline.searcher import Searcher
 
@@ -96,9 +139,9 @@ class Experiment(contextlib.ExitStack):
 
     def build_index(self, *, append: bool = False, force: bool = False) -> None:
         self.index = indexing.build_index(
-            self.config, self.executor, append=append, force=force, author=self.author
+            self.config, self.executor, append=append, force=force, author=self.invocation.author
         )
         vars(self).pop("engine", None)
 
     def update_index(self) -> None:
-        self.index = indexing.update_index(self.config, self.executor, author=self.author)
+        self.index = indexing.update_index(self.config, self.executor, author=self.invocation.author)

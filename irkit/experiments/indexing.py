@@ -31,22 +31,8 @@ def staleness(config: Config) -> str | None:
     return survey_index(config).reason
 
 
-def documents_fingerprint(config: Config) -> str | None:
-    """A digest of the documents as they are now, with the index's additions and deletions.
-
-    No setting of the index has a part in it. None if neither the documents nor an index of them is there.
-    """
-    try:
-        found = survey_index(config, quietly=True)
-    except (InputError, ConfigError):
-        if (Path(config.index.path) / MANIFEST).exists():
-            raise
-        return None
-    return found.documents
-
-
 def survey_index(config: Config, *, quietly: bool = False) -> Survey:
-    """Both of the above, as `reason` and `documents`, from one look at the files."""
+    """Look at the config's documents, and say what its index should hold and whether it does."""
     folder, collection = Path(config.index.path).absolute(), config.collection
     if not (collection.documents or collection.dataset) and (folder / MANIFEST).exists():
         # Built elsewhere, as by `irkit indri`: its own settings hold, unless the config asks for others.

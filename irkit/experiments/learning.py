@@ -26,11 +26,12 @@ from irkit.config.sections import Config
 from irkit.errors import ConfigError
 from irkit.experiments.display.columns import aligned, one_line
 from irkit.experiments.experiment import Experiment
-from irkit.storage.atomic import write_text
+from irkit.storage.outputs import claim, write_output
 
 if TYPE_CHECKING:
     from irkit.pipeline.searcher import Searcher
 
+_EXPORT = "file of click judgments"
 _RANKS_LISTED = 10
 _VERSIONS_LISTED = 20
 
@@ -246,8 +247,11 @@ def export_judgments(store: Path, folder: Path) -> tuple[int, int]:
         raise ConfigError(
             "No query that three sessions asked has a clearly relevant result yet. Learn more pages first."
         )
-    write_text(folder / "topics.tsv", "".join(f"{topic}\t{text}\n" for topic, text in topics.items()))
-    write_text(folder / "qrels.txt", "".join(lines))
+    claim([folder / "topics.tsv", folder / "qrels.txt"], kind=_EXPORT)
+    write_output(
+        folder / "topics.tsv", "".join(f"{topic}\t{text}\n" for topic, text in topics.items()), _EXPORT
+    )
+    write_output(folder / "qrels.txt", "".join(lines), _EXPORT)
     return len(topics), len(lines)
 
 

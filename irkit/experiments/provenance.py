@@ -1,125 +1,156 @@
-"""The record beside each run: how it was made, which also tells whether it is up to date."""
+"""Recipes: all that decides some runs. One tells whether they are current, and writes their records."""
 
-import hashlib
+import logging
 import platform
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import msgspec
-import xxhash
-from msgspec import Struct, structs
+from msgspec import structs
 
 from irkit import __version__
+from irkit.clicks.stage import Learnt
+from irkit.config.record import FORMAT_VERSION, Command, Record, load_record, plain, record_path
 from irkit.config.sections import EvaluateSettings
 from irkit.config.system import System
+from irkit.errors import ConfigError
+from irkit.experiments import fingerprints as parts
 from irkit.experiments.experiment import Experiment
-from irkit.storage.atomic import write_text
+from irkit.experiments.indexing import source_records
+from irkit.experiments.records import feedback_seen, recorded_hashes, write_record
+from irkit.pipeline.chain import Chain
+from irkit.plugins.functions import user_functions
+from irkit.storage.outputs import claim
+from irkit.storage.permission import permission
 
-FORMAT_VERSION = 1
-LIBRARIES = ("numpy", "numba", "pyarrow", "PyStemmer", "ir_datasets")
+_OPTIONAL_SECTIONS = ("rm3", "feedback", "simulation", "tune")
 
-
-class Record(Struct, frozen=True):
-    provenance: int
-    config: dict[str, Any]  # cut down to what made the run; commands take the record in place of a config
-    fingerprints: dict[str, str]  # of all that was read
-    outputs: dict[str, str]  # hashes, by path within the output folder
-    versions: dict[str, str]
-    made: str
-    seconds: float
-
-
-def record_path(run: Path) -> Path:
-    return run.with_suffix(".provenance.json")
-
-
-def read_record(run: Path) -> Record | None:
-    """None if the run has no record that this version understands, or was changed after it was written."""
-    try:
-        record = msgspec.json.decode(record_path(run).read_bytes(), type=Record)
-    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-        return None
-    is_own = record.provenance == FORMAT_VERSION and record.outputs.get(run.name) == file_hash(run)
-    return record if is_own else None
+log = logging.getLogger(__name__)
 
 
 class Recipe:
-    """All that decides the bytes of some runs. `sections` are the config's optional ones that take part."""
-
     def __init__(
-        self, experiment: Experiment, systems: dict[str, System], read: dict[str, Any], **sections: Any
+        self,
+        experiment: Experiment,
+        systems: Mapping[str, System],
+        command: Command = "search",
+        *,
+        variations: Sequence[Chain] = (),
+        judgments: Any = None,
+        judged_top: int | None = None,
+        **sections: Any,
     ) -> None:
-        self._output = experiment.output
-        self._started = time.perf_counter()
-        sections = dict.fromkeys(("rm3", "feedback", "simulation", "tune")) | sections
-        evaluate = EvaluateSettings()
-        if sections["tune"]:  # which grades are relevant decides the choice
-            evaluate = EvaluateSettings(relevance_level=experiment.config.evaluate.relevance_level)
-        config = structs.replace(experiment.config, systems=systems, evaluate=evaluate, **sections)
-        self.config = plain(config) | ({} if sections["tune"] else {"systems": settings_of(systems)})
-        index = experiment.index
-        self.fingerprints = {
-            "index": index.fingerprint,
-            "priors": fingerprint(index.manifest.priors),
-            "topics": fingerprint([experiment.topics, experiment.collection.structured]),
-            **{name: fingerprint(value) for name, value in read.items()},
-            **{path: file_hash(Path(path)) for system in systems.values() for path in _files_read(system)},
-        }
-
-    def is_current(self, run: Path) -> bool:
-        record = read_record(run)
-        return (
-            record is not None
-            and record.versions.get("irkit") == __version__
-            and record.fingerprints == self.fingerprints
-            and _settings(record.config) == _settings(self.config)
-            and all(file_hash(self._output / name) == known for name, known in record.outputs.items())
+        """`variations` are a grid's chains, `judgments` what the runs learn from, and `sections` those of
+        the config's optional ones that take part."""
+        self._experiment, self._command, self._judged_top = experiment, command, judged_top
+        self.chains = {name: system.chain().pinned() for name, system in systems.items()}
+        self._every_chain = [*self.chains.values(), *(chain.pinned() for chain in variations)]
+        # A grid may change the model, and with it the defaults, so its system is kept as it was written.
+        written = systems if variations else {name: system.spelt_out() for name, system in systems.items()}
+        config, level = experiment.config, experiment.config.evaluate.relevance_level
+        stages = [stage for chain in self._every_chain for stage in chain.walk()]
+        self._config = structs.replace(
+            config,
+            systems=dict(written),
+            plugins=config.plugins if any(map(user_functions, stages)) else (),
+            evaluate=EvaluateSettings(relevance_level=1 if judgments is None else level),
+            **dict.fromkeys(_OPTIONAL_SECTIONS) | sections,
+        )
+        self._stores = [(str(each.weights), each.version or 0) for each in stages if isinstance(each, Learnt)]
+        self.fingerprints = (
+            experiment.fingerprints
+            | parts.settings_part([self._every_chain, config.depth, _without_paths(plain(sections))])
+            | ({} if judgments is None else {parts.JUDGMENTS: parts.fingerprint([judgments, level])})
+            | parts.chain_parts(self._every_chain, experiment.hasher)
         )
 
-    def record(self, runs: Iterable[Path], others: Iterable[Path] = ()) -> None:
-        """Write a record beside each run. The time is that since this recipe was made."""
-        from importlib.metadata import version
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The config, cut down to what makes these runs."""
+        return plain(self._config)
 
-        seconds, runs = round(time.perf_counter() - self._started, 3), list(runs)
-        outputs = {path.relative_to(self._output).as_posix(): file_hash(path) for path in [*runs, *others]}
-        versions = {"irkit": __version__, "python": platform.python_version()}
-        versions |= {library: version(library) for library in LIBRARIES}
-        made = datetime.now(UTC).isoformat(timespec="seconds")
-        record = Record(FORMAT_VERSION, self.config, self.fingerprints, outputs, versions, made, seconds)
+    def is_current(self, run: Path) -> bool:
+        experiment, record = self._experiment, load_record(record_path(run))
+        return (
+            record is not None
+            and record.fingerprints == self.fingerprints
+            and run.name in record.outputs
+            and all(experiment.hasher(run.parent / name) == known for name, known in record.outputs.items())
+        )
+
+    def check(self, runs: Sequence[Path], others: Iterable[Path] = ()) -> None:
+        """Refuse now what would stop these files being written, or make a remade run another one."""
+        claim([*runs, *others], recorded_hashes(runs))
+        original = self._original(runs)
+        changed = parts.differences(original.fingerprints, self.fingerprints) if original else []
+        if original and (data := [part for part in changed if not _is_software(part, original)]):
+            said = f"{runs[0].name} was made with {parts.described(data, original.fingerprints)}"
+            if not (self._experiment.invocation.changes_results or permission().force):
+                raise ConfigError(
+                    f"{said} than there are now, so it cannot be remade. Restore them, or use --force."
+                )
+            log.warning("%s, so this is another run.", said)
+
+    def record(self, runs: Sequence[Path], others: Iterable[Path], started: float) -> None:
+        """Write a record beside each run, whose making began at `started` by `time.perf_counter`."""
+        experiment = self._experiment
+        outputs = {
+            path.relative_to(experiment.output).as_posix(): experiment.hasher(path)
+            for path in [*runs, *others]
+        }
+        libraries = {
+            part.removeprefix(parts.LIBRARY): version
+            for part, version in self.fingerprints.items()
+            if part.startswith(parts.LIBRARY)
+        }
+        record = Record(
+            FORMAT_VERSION,
+            self.settings,
+            self.fingerprints,
+            outputs,
+            {"irkit": __version__, "python": platform.python_version()} | libraries,
+            datetime.now(UTC).isoformat(timespec="seconds"),
+            round(time.perf_counter() - started, 3),
+            self._command,
+            source_records(experiment.config),
+            feedback_seen(self._every_chain),
+            self._judged_top,
+            list(dict.fromkeys(self._stores)),
+            plain(self.chains),
+        )
         for run in runs:
-            write_text(record_path(run), msgspec.json.format(msgspec.json.encode(record)).decode() + "\n")
+            write_record(run, record)
+        if original := self._original(runs):
+            self._compare(original, record, runs[0].name)
+
+    def _original(self, runs: Sequence[Path]) -> Record | None:
+        """The record that the command was given as its config, if it is of one of these runs."""
+        record = self._experiment.invocation.record
+        return record if record and any(run.name in record.outputs for run in runs) else None
+
+    def _compare(self, original: Record, remade: Record, name: str) -> None:
+        if original.outputs.get(name) == remade.outputs[name]:
+            log.info("%s has the same bytes as the original.", name)
+            return
+        changed = parts.differences(original.fingerprints, self.fingerprints)
+        reason = parts.described(changed, original.fingerprints)
+        log.warning(
+            "%s differs from the original, %s.",
+            name,
+            f"which was made with {reason}" if reason else "though nothing that irkit knows of has changed",
+        )
 
 
-def fingerprint(value: Any) -> str:
-    return xxhash.xxh3_128_hexdigest(msgspec.json.encode(value, enc_hook=repr))
+def _is_software(part: str, record: Record) -> bool:
+    """Whether a difference in this part may well leave the bytes as they were."""
+    is_unknown = part == parts.INDEX and record.provenance == 1  # its fingerprint was made another way
+    return part == parts.CODE or part.startswith(parts.LIBRARY) or is_unknown
 
 
-def file_hash(path: Path) -> str:
-    if not path.is_file():
-        return "absent"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).hexdigest()
-
-
-def plain(value: Any) -> Any:
-    encoded = msgspec.json.encode(value, enc_hook=lambda x: str(x) if isinstance(x, Path) else x.as_setting())
-    return msgspec.json.decode(encoded)
-
-
-def settings_of(systems: dict[str, System]) -> dict[str, Any]:
-    return plain({name: {"pipeline": system.chain()} for name, system in systems.items()})
-
-
-def _files_read(system: System) -> list[str]:
-    from irkit.plugins.files import loaded
-
-    files = [*map(str, system.chain().inputs()), *(file.path for file in loaded.files)]
-    return [name + ending for name in files for ending in ("", "-wal")]
-
-
-def _settings(config: dict[str, Any]) -> list[Any]:
-    """Without paths, threads and the like: the fingerprints stand for the data, wherever it lies."""
-    return [config[key] for key in ("systems", "depth", "rm3", "feedback", "simulation", "tune")]
+def _without_paths(value: Any) -> Any:
+    """What a section reads is among the judgments, wherever it lies."""
+    if isinstance(value, dict):
+        return {key: _without_paths(item) for key, item in value.items()}
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value

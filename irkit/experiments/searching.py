@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,23 +11,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irkit.config.system import Expansion, System
+from irkit.config.system import System
 from irkit.experiments.display.progress import progress
 from irkit.experiments.experiment import Experiment
+from irkit.experiments.fingerprints import fingerprint
 from irkit.experiments.provenance import Recipe
+from irkit.experiments.recipes import search_recipe, with_judgments
+from irkit.experiments.records import recorded_hashes
 from irkit.formats.marks import marked
 from irkit.formats.runs import format_run
 from irkit.pipeline.batches import Answers, summaries
+from irkit.pipeline.chain import Chain
 from irkit.pipeline.sharing import Plan, sharing_groups
 from irkit.pipeline.stage import Role
 from irkit.query.printer import to_text
 from irkit.search.engine import Engine
-from irkit.storage.atomic import atomic_write, write_text
+from irkit.storage.outputs import claim, output_file, write_output
 
 OPERATOR = re.compile(r"(?<!\w)#\w+[(\[]")
 QUERIES, EXTENTS = ".queries.tsv", ".extents.tsv"
 
 log = logging.getLogger(__name__)
+
+
+class _Job(NamedTuple):
+    path: Path
+    recipe: Recipe
+    chain: Chain
+    tables: list[str]  # the endings of those beside the run
+
+    @property
+    def files_beside(self) -> list[Path]:
+        return list(map(self.path.with_suffix, self.tables))
 
 
 class _Lines(NamedTuple):
@@ -47,47 +63,56 @@ def warn_of_operators(experiment: Experiment, queries: Iterable[str]) -> None:
 
 
 def run_systems(
-    experiment: Experiment, systems: dict[str, System], *, extents: bool = False, reuse: bool = False
+    experiment: Experiment,
+    systems: dict[str, System],
+    *,
+    extents: bool = False,
+    reuse: bool = False,
+    judged_top: int | None = None,
 ) -> None:
     """Write NAME.run for each system; with `reuse`, only where it is not up to date."""
     topics = experiment.topics
     warn_of_operators(experiment, topics.values())
-    recipes = {}
+    experiment.prepare_to_write()
+    jobs = []
     for name, system in systems.items():
-        path, recipe = experiment.run_path(name), Recipe(experiment, {name: system}, {})
+        path, recipe = experiment.run_path(name), search_recipe(experiment, name, system, judged_top)
         if reuse and recipe.is_current(path):
             log.info("%s is up to date.", path)
         else:
-            recipes[name] = recipe
-    names, chains = list(recipes), [systems[name].chain() for name in recipes]
-    groups = [([names[n] for n in group], [chains[n] for n in group]) for group in sharing_groups(chains)]
-    plans = [experiment.plan(together) for _, together in groups]
-    for plan in plans:  # every mistake in a system or a topic surfaces before the first search
+            jobs.append(_Job(path, recipe, recipe.chains[name], _tables(recipe.chains[name], extents)))
+    groups = [[jobs[number] for number in group] for group in sharing_groups([job.chain for job in jobs])]
+    plans = [experiment.plan([job.chain for job in group]) for group in groups]
+    # Every mistake in a system, a topic or an output's place surfaces before the first search.
+    for plan in plans:
         plan.check(topics.items())
-    for together, _ in groups:
-        plan, paths = plans.pop(0), list(map(experiment.run_path, together))
-        tables = [
-            _tables(any(Role.EXPANDS in each.role for each in chain.stages), extents) for chain in plan.chains
-        ]
-        write_searches(experiment, paths, [(plan, topics)], tables)
-        for name, path, endings in zip(together, paths, tables, strict=True):
-            recipes[name].record([path], map(path.with_suffix, endings))
+    for job in jobs:
+        job.recipe.check([job.path], job.files_beside)
+    for group in groups:
+        started = time.perf_counter()
+        searches = [(plans.pop(0), topics)]
+        write_searches(experiment, [job.path for job in group], searches, [job.tables for job in group])
+        for job in group:
+            job.recipe.record([job.path], job.files_beside, started)
 
 
 def with_true_feedback(experiment: Experiment, systems: dict[str, System], depth: int) -> dict[str, System]:
     """Give all the systems one set of judgments: those of the top results of the config's first system."""
     from irkit.evaluation.residual import feedback_judgments
 
+    experiment.prepare_to_write()
     top = experiment.searcher(experiment.config.system(None)).search_batch(experiment.topics, depth)
     judged = feedback_judgments(top, experiment.qrels, depth, experiment.config.evaluate.relevance_level)
-    lines = (
+    text = "".join(
         f"{topic} 0 {doc} {grade}\n" for topic, grades in judged.items() for doc, grade in grades.items()
     )
-    path = experiment.output / f"judged-top{depth}.qrels"
-    write_text(path, "".join(lines))
-    pseudo = experiment.config.rm3 or Expansion()
-    expansion = pseudo.replace(judgments=path, docs=None, sharpness=None, first_pass=None)
-    return {name: system.replace(expansion=expansion) for name, system in systems.items()}
+    latest = experiment.output / f"judged-top{depth}.qrels"
+    claim([latest], recorded_hashes(experiment.output.glob("*.run")))
+    write_output(latest, text)
+    # The runs read a copy that is named by its content, which later judging therefore leaves alone.
+    kept = experiment.output / "judged" / f"top{depth}-{fingerprint(text)[:16]}.qrels"
+    write_output(kept, text)
+    return {name: with_judgments(experiment, system, kept) for name, system in systems.items()}
 
 
 def write_searches(
@@ -103,7 +128,7 @@ def write_searches(
     printer = partial(_lines, experiment.engine, tags, tables)
     with contextlib.ExitStack() as stack:
         files = [
-            [stack.enter_context(atomic_write(each)) for each in (path, *map(path.with_suffix, endings))]
+            [stack.enter_context(output_file(each)) for each in (path, *map(path.with_suffix, endings))]
             for path, endings in zip(paths, tables, strict=True)
         ]
         bar = stack.enter_context(progress(desc=paths[0].stem, total=size, unit=" topics"))
@@ -132,8 +157,9 @@ def extents_of(engine: Engine, answers: Answers) -> list[tuple[int, int]]:
     ]
 
 
-def _tables(queries: bool, extents: bool) -> list[str]:
-    return [ending for ending, wanted in ((QUERIES, queries), (EXTENTS, extents)) if wanted]
+def _tables(chain: Chain, extents: bool) -> list[str]:
+    expands = any(Role.EXPANDS in stage.role for stage in chain.stages)
+    return [ending for ending, wanted in ((QUERIES, expands), (EXTENTS, extents)) if wanted]
 
 
 def _lines(engine: Engine, tags: list[str], tables: Sequence[Sequence[str]], answers: Answers) -> _Lines:

@@ -32,7 +32,9 @@ from irkit.formats.qrels import Qrels
 from irkit.formats.runs import write_run
 from irkit.pipeline.searcher import Searcher
 from irkit.storage.arrays import Array
-from irkit.storage.atomic import atomic_write, write_text
+from irkit.storage.outputs import opening_with, output_file, write_output
+
+_IS_RESULTS = opening_with(b'"settings":{"system":')
 
 
 class SimulationOutput(NamedTuple):
@@ -83,8 +85,8 @@ def simulate_feedback(experiment: Experiment) -> SimulationOutput:
         batches = experiment.searcher(learnt).stream(experiment.topics, config.depth)
         write_run(runs[run_name], (batch.run for batch in batches), run_name)
     table = results_table(results)
-    write_text(folder / "table.txt", table)
-    write_text(folder / "results.json", msgspec.json.encode(results).decode())
+    write_output(folder / "table.txt", table)
+    write_output(folder / "results.json", msgspec.json.encode(results).decode(), is_own=_IS_RESULTS)
     plot_curves(folder / "learning-curves.png", results)
     return SimulationOutput(runs, table, folder / "learning-curves.png")
 
@@ -132,7 +134,7 @@ class _Trials:
             pages = pages._replace(sessions=text_hashes(list(map(str, pages.sessions.tolist()))))
             hashes.append(pages.content_hashes(text_hashes(pages.query_texts), text_hashes(pages.doc_ids)))
 
-        with atomic_write(simulated_log(self.folder, learner)) as log:
+        with output_file(simulated_log(self.folder, learner)) as log:
             outcome = trial.run(record)
         assert trial.weights is not None
         with WeightStore(simulated_store(self.folder, learner), create=True) as store:

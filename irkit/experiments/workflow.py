@@ -1,16 +1,17 @@
-"""The stages in order, as `irkit run` does them."""
+"""`irkit run`: all that a config asks for, in order."""
 
 import logging
-from pathlib import Path
+import time
 from typing import NamedTuple
 
 from irkit.clicks.simulation.settings import SimulationSettings
-from irkit.config.marks import SIMULATION_FOLDER, learnt_run_name
-from irkit.config.sections import TUNED_SUFFIX
+from irkit.config.marks import SIMULATION_FOLDER, simulated_log
+from irkit.config.sections import TUNED_SUFFIX, EvaluateSettings
 from irkit.experiments.comparing import Evaluated, compare
 from irkit.experiments.display.report_page import write_page
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.provenance import Recipe
+from irkit.experiments.recipes import learnt_runs, simulation_recipe
+from irkit.experiments.review import review
 from irkit.experiments.searching import run_systems
 from irkit.experiments.tuning import tune_systems
 from irkit.formats.runs import name_runs
@@ -23,7 +24,7 @@ class Outcome(NamedTuple):
     evaluated: Evaluated | None  # None without topics or judgments
 
 
-def run_experiment(experiment: Experiment, *, reuse: bool = True) -> Outcome:
+def run_experiment(experiment: Experiment, settings: EvaluateSettings, *, reuse: bool = True) -> Outcome:
     config = experiment.config
     # Reading these first finds their mistakes before a long build.
     topics = experiment.topics if experiment.collection.has_topics else None
@@ -43,11 +44,12 @@ def run_experiment(experiment: Experiment, *, reuse: bool = True) -> Outcome:
         runs += [experiment.run_path(name + TUNED_SUFFIX) for name in grids]
     if config.simulation:
         summaries.append(simulate(experiment, reuse=reuse))
-        runs += _learnt_runs(experiment)
+        runs += learnt_runs(experiment)
     if judgments is None:
         log.warning("There are no judgments to evaluate the runs with. Set collection.qrels.")
         return Outcome(summaries, None)
-    evaluated = compare(name_runs([*runs, *config.evaluate.runs]), judgments, config.evaluate, topics=topics)
+    reviewed = review(name_runs([*runs, *config.evaluate.runs]), experiment, config.collection.qrels)
+    evaluated = compare(reviewed, judgments, settings, topics=topics)
     write_page(experiment.output / "report.html", evaluated, experiment)
     return Outcome(summaries, evaluated)
 
@@ -56,26 +58,22 @@ def simulate(experiment: Experiment, *, reuse: bool = False) -> str:
     """Let simulated users teach the ranker. Returns the table of results."""
     from irkit.experiments.simulation import simulate_feedback
 
-    config, runs = experiment.config, _learnt_runs(experiment)
-    settings = config.simulation or SimulationSettings()
-    names = [settings.system or next(iter(config.systems)), *(settings.interleave or ())]
-    names += [config.feedback.system] if config.feedback and config.feedback.system else []
-    systems = {name: config.systems[name] for name in names}
-    read = {"qrels": experiment.qrels}
-    recipe = Recipe(experiment, systems, read, simulation=settings, feedback=config.feedback)
+    experiment.prepare_to_write()
+    runs, recipe = learnt_runs(experiment), simulation_recipe(experiment)
     table = experiment.output / SIMULATION_FOLDER / "table.txt"
     if reuse and all(map(recipe.is_current, runs)):
         log.info("%s is up to date.", table.parent)
         return table.read_text(encoding="utf-8")
-    result = simulate_feedback(experiment)
-    recipe.record(runs, [table, result.figure, *table.parent.glob("*.jsonl")])
+    learners = (experiment.config.simulation or SimulationSettings()).learners
+    others = [
+        table,
+        table.with_name("learning-curves.png"),
+        *(simulated_log(table.parent, each) for each in learners),
+    ]
+    recipe.check(runs, others)
+    started, result = time.perf_counter(), simulate_feedback(experiment)
+    recipe.record(runs, others, started)
     log.info(
         "Wrote %s, with the click logs and learning curves in %s", ", ".join(map(str, runs)), table.parent
     )
     return result.table
-
-
-def _learnt_runs(experiment: Experiment) -> list[Path]:
-    settings = experiment.config.simulation or SimulationSettings()
-    system = settings.system or next(iter(experiment.config.systems))
-    return [experiment.run_path(learnt_run_name(system, learner)) for learner in settings.learners]

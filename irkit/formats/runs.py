@@ -18,7 +18,8 @@ from irkit.formats.run_lines import format_run as format_run
 from irkit.formats.run_order import evaluation_order
 from irkit.formats.text import is_compressed, open_binary
 from irkit.storage.arrays import Flags, Floats, Ints, concatenated_ranges, offsets_of, read_only
-from irkit.storage.atomic import atomic_write
+from irkit.storage.outputs import RESULT, output_file
+from irkit.storage.permission import permitting
 from irkit.storage.strings import Strings
 
 if TYPE_CHECKING:
@@ -158,9 +159,13 @@ class Run:
             frame.attrs["tag"] = self.tag
         return frame
 
-    def write(self, path: Path | str, tag: str | None = None) -> None:
-        """Save as a TREC run. The tag is by default the file's name, and keeps any mark of this run's."""
-        write_run(path, [self], marked(run_name(path) if tag is None else tag, [self.tag]))
+    def write(self, path: Path | str, tag: str | None = None, *, force: bool = False) -> None:
+        """Save as a TREC run. The tag is by default the file's name, and keeps any mark of this run's.
+
+        Without `force`, only a run that was saved there in this way is replaced.
+        """
+        with permitting(force):
+            write_run(path, [self], marked(run_name(path) if tag is None else tag, [self.tag]), "saved run")
 
     @staticmethod
     def from_dict(rankings: Mapping[str, Mapping[str, float]]) -> "Run":
@@ -271,8 +276,8 @@ def name_runs(paths: Iterable[Path | str]) -> dict[str, Path]:
     return {name if uses[name] == 1 else str(path): path for path, name in names.items()}
 
 
-def write_run(path: Path | str, chunks: Iterable[Run], tag: str) -> None:
+def write_run(path: Path | str, chunks: Iterable[Run], tag: str, kind: str = RESULT) -> None:
     """Write the chunks as they come. The file appears when the last is written."""
-    with atomic_write(Path(path)) as file:
+    with output_file(Path(path), kind) as file:
         for chunk in chunks:
             file.write(format_run(chunk, tag))

@@ -5,11 +5,9 @@ time of the last change, so an edit that restores the time of the last write is 
 """
 
 import contextlib
-import hashlib
 import time
 from collections.abc import Container
 from pathlib import Path
-from typing import Any, cast
 
 import msgspec
 import xxhash
@@ -18,6 +16,7 @@ from irkit.formats.documents.files import File
 from irkit.formats.text import unreadable
 from irkit.index.manifest import MANIFEST, STAT_CACHE
 from irkit.storage.atomic import atomic_write
+from irkit.storage.digests import file_hash
 
 _SECOND = 10**9
 _TICK, _COARSE_TICK = _SECOND // 20, 2 * _SECOND  # of file systems' clocks
@@ -36,8 +35,8 @@ class _Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class StatCache:
     """The hashes of an index's source files, kept in its folder if that can be written."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / STAT_CACHE
+    def __init__(self, folder: Path, name: str = STAT_CACHE) -> None:
+        self._path = folder / name
         self._started = time.time_ns()
         self._entries: dict[str, _Stamp] = {}
         self._unsaved_work = 0
@@ -58,10 +57,10 @@ class StatCache:
     def has_news(self) -> bool:
         return self._unsaved_work >= _WORTH_KEEPING
 
-    def save(self, keys: Container[str]) -> None:
-        """Keep the entries with these keys, beside an index that exists."""
+    def save(self, keys: Container[str] | None = None) -> None:
+        """Keep the entries with these keys, or all, beside an index that exists."""
         if self._path.with_name(MANIFEST).exists():
-            entries = {key: entry for key, entry in self._entries.items() if key in keys}
+            entries = {key: entry for key, entry in self._entries.items() if keys is None or key in keys}
             with contextlib.suppress(OSError), atomic_write(self._path) as file:
                 file.write(msgspec.msgpack.encode(entries))
         self._unsaved_work = 0
@@ -75,9 +74,9 @@ class StatCache:
 
 def _hash(file: File) -> str:
     try:
+        if file.size >= _WORTH_KEEPING:
+            return file_hash(file.location)
         with open(file.location, "rb", buffering=0) as stream:
-            if file.size < _WORTH_KEEPING:
-                return xxhash.xxh3_128_hexdigest(stream.read())
-            return hashlib.file_digest(stream, cast(Any, xxhash.xxh3_128)).hexdigest()
+            return xxhash.xxh3_128_hexdigest(stream.read())
     except OSError as error:
         raise unreadable(file.path, error) from None

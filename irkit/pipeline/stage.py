@@ -57,6 +57,7 @@ class Stage(Struct, Composable, frozen=True, kw_only=True, forbid_unknown_fields
     """One link of a system. Its fields are its YAML keys and its tuning axes."""
 
     name: ClassVar[str]
+    libraries: ClassVar[tuple[str, ...]] = ()  # whose versions decide its results, beside NumPy and Numba
 
     @property
     def role(self) -> Role:
@@ -86,6 +87,10 @@ class Stage(Struct, Composable, frozen=True, kw_only=True, forbid_unknown_fields
     def inputs(self) -> list[Path]:
         """The files that it reads, for provenance and for workers."""
         return list(_paths(to_keys(self)))
+
+    def digest_of(self, path: Path) -> str | None:
+        """A digest of what it reads of one of its inputs, if that is not simply the file's bytes."""
+        return None
 
     def chain(self) -> "Chain":
         from irkit.pipeline.chain import Chain

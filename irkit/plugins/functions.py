@@ -129,6 +129,11 @@ class FromUser:
         return _settings_of, (self.user, structs.asdict(self))  # type: ignore[arg-type]
 
 
+def user_functions(stage: Struct) -> list[UserFunction]:
+    """Those that a stage is, or has as its model or method."""
+    return [each.user for each in (stage, *structs.astuple(stage)) if isinstance(each, FromUser)]
+
+
 def _field(key: str, default: Any) -> Any:
     if default is _NO_DEFAULT:
         return msgspec.field(name=key)

@@ -42,6 +42,10 @@ class Value:
         """The keys and values of a mapping. Any other value has none."""
         return self.content if isinstance(self.content, dict) else {}
 
+    def entry(self, key: str) -> "Value | None":
+        """The value under a key, in any letter case."""
+        return next((value for written, value in self.entries.items() if written.lower() == key), None)
+
     @property
     def only_key(self) -> str | None:
         return next(iter(self.entries)) if len(self.entries) == 1 else None

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,8 +15,11 @@ _PARTIAL, _HELD = ".irkit-partial", ".irkit-held"
 
 
 @contextlib.contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path` and replace it on success. Of two writers, one whole file survives."""
+def atomic_write(path: Path, admit: Callable[[Path, Path], None] | None = None) -> Iterator[BinaryIO]:
+    """Write beside `path` and replace it on success. Of two writers, one whole file survives.
+
+    This is for irkit's own folders. All else goes through `outputs.py`, whose `admit` may refuse to replace.
+    """
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         with naming(path), path.open("wb") as file:
             yield file
@@ -30,17 +33,14 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         with naming(path, instead_of=partial.stem), FileLock(lock):
             with durable_write(partial) as file:
                 yield file
+            if admit:
+                admit(partial, target)
             partial.replace(target)
             sync_folder(target.parent)
     finally:
         for temporary in (partial, lock):
             with contextlib.suppress(OSError):
                 temporary.unlink()
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic_write(path) as file:
-        file.write(text.encode())
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irkit import Expansion, System
-from irkit.config.loading import load_config
+from irkit.config.loading import invocation_of, load_config, load_configs
 from irkit.errors import ConfigError
 from tests.cli.conftest import invoke, write
 
@@ -225,7 +225,15 @@ def test_any_text_gives_a_config_or_our_error(tmp_path_factory, text, key, value
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_shipped_configs_load(path):
-    assert list(load_config(path).requested_systems)[:4] == ["bm25", "ql", "sdm", "bm25+rm3"]
+    for config in load_configs(invocation_of(path)).values():
+        assert next(iter(config.requested_systems)) == "bm25"
+        if path.stem not in ("beir", "paper"):
+            assert list(config.requested_systems)[:4] == ["bm25", "ql", "sdm", "bm25+rm3"]
+
+
+def test_the_four_collections_together_are_the_four_alone():
+    for name, config in load_configs(invocation_of(ROOT / "configs/reproduce.yaml")).items():
+        assert config == load_config(ROOT / f"configs/{name}.yaml")
 
 
 def test_the_manual_lists_exactly_the_keys_of_the_schema():

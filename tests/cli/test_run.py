@@ -68,7 +68,7 @@ def test_run_redoes_exactly_what_changed(demo):
     assert written("threads=1", "evaluate.measures=map", "systems.ql.mu=2500") == set()
     assert written("systems.ql.mu=100") == {"ql", "ql+rm3"}
     assert written("rm3.terms=5") == everything - {"bm25"}
-    write(demo / "bm25.run", "1 Q0 d001 1 1 edited\n")
+    (demo / "bm25.run").unlink()
     (demo / "ql+rm3.queries.tsv").unlink()
     assert written("rm3.terms=5") == {"bm25", "ql+rm3"}
     write("topics.tsv", "1\tknee\n")
@@ -97,7 +97,7 @@ def test_the_record_remakes_the_same_bytes(demo):
     invoke("run", *QUICK, "systems.ql.mu=77", "rm3.terms=7")
     record = demo / "ql+rm3.provenance.json"
     content = json.loads(record.read_text(encoding="utf-8"))
-    assert content["config"]["systems"]["ql+rm3"]["pipeline"][1]["expand"]["docs"] == 10
+    assert content["config"]["systems"]["ql+rm3"]["expansion"]["docs"] == 10
     assert content["fingerprints"]["index"] in invoke("inspect", "demo.yaml").stdout
     assert content["seconds"] > 0 and "numba" in content["versions"]
     invoke("run", record, "output=again", "index.path=again/index")
@@ -109,7 +109,7 @@ def test_both_forms_of_evaluate_agree(demo):
     assert means("evaluate", *QUICK) == by_run
     files = means("evaluate", "--qrels", "qrels.txt", demo / "ql.run", "-m", "AP", "-m", "nDCG@10")
     assert files == {"ql": {"AP": by_run["ql"]["map"], "nDCG@10": by_run["ql"]["ndcg_cut_10"]}}
-    assert "other settings" in invoke("evaluate", *QUICK, "systems.ql.mu=5").stderr
+    assert "other settings" in invoke("evaluate", *QUICK, "systems.ql.mu=5").stdout
     assert "--qrels" in invoke("evaluate", demo / "ql.run", fails=True).stderr
 
 
@@ -134,9 +134,12 @@ def test_the_regression_gate(demo):
     invoke("search", *QUICK)
     invoke("evaluate", *QUICK, "-m", "AP", "--write-expected", "expected.tsv")
     assert "AP" not in means("evaluate", *QUICK, "--expected", "expected.tsv")["bm25"]
-    invoke("search", *QUICK, "systems.bm25.k1=0")
-    assert "bm25, AP: expected" in invoke("evaluate", *QUICK, "--expected", "expected.tsv", fails=True).stderr
-    invoke("evaluate", *QUICK, "--expected", "expected.tsv", "--tolerance", 0.5)
+    changed = [*QUICK, "systems.bm25.k1=0"]
+    invoke("search", *changed)
+    assert (
+        "bm25, AP: expected" in invoke("evaluate", *changed, "--expected", "expected.tsv", fails=True).stderr
+    )
+    invoke("evaluate", *changed, "--expected", "expected.tsv", "--tolerance", 0.5)
 
 
 @pytest.mark.parametrize("option", ["--report", "--write-expected"])
@@ -164,9 +167,9 @@ def test_a_tuned_runs_record_keeps_the_relevance_level(demo):
         assert Path("again", name).read_bytes() == (demo / name).read_bytes()
 
 
-def test_evaluate_warns_of_a_run_left_over_from_another_index(demo):
+def test_evaluate_marks_a_run_left_over_from_another_index(demo):
     invoke("search", "demo.yaml", "--system", "bm25", "--system", "ql")
-    assert "differ" not in invoke("evaluate", "demo.yaml").stderr
     invoke("build-index", "demo.yaml", "index.analyzer=indri")
     invoke("search", "demo.yaml", "index.analyzer=indri", "--system", "ql")
-    assert "depth: bm25 against ql" in invoke("evaluate", "demo.yaml").stderr
+    shown = json.loads(invoke("evaluate", "demo.yaml", "index.analyzer=indri", "--format", "json").stdout)
+    assert shown["notes"] == {"bm25": "out of date: made with other index settings"}

@@ -7,6 +7,7 @@ from pathlib import Path
 from irkit.config.marks import SIMULATION_FOLDER, is_learnt_run
 from irkit.config.sections import TUNED_SUFFIX
 from irkit.errors import IrkitError
+from irkit.evaluation.overview import Overview
 from irkit.experiments.comparing import Evaluated
 from irkit.experiments.experiment import Experiment
 
@@ -28,6 +29,14 @@ def write_page(path: Path, evaluated: Evaluated, experiment: Experiment | None) 
             describe=lambda ids: _document_texts(experiment, ids),
             figures=_figures(experiment.output, evaluated.runs),
         )
+    log.info("Wrote %s", path)
+
+
+def write_overview_page(path: Path, overview: Overview) -> None:
+    """The page of the table over several collections, which links to their own reports."""
+    from irkit.evaluation.report import write_overview
+
+    write_overview(path, overview, title=overview.style.caption or "Results on several collections")
     log.info("Wrote %s", path)
 
 

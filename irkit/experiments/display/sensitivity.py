@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from irkit.config.grids import Setting
-from irkit.storage.atomic import atomic_write
+from irkit.storage.outputs import output_file
 
 Point = dict[str, Setting]
 
@@ -34,7 +34,7 @@ def plot_sensitivity(
         figure.suptitle(f"{name}: {measure} over all training topics")
         legend = panels[0, 0].get_legend_handles_labels()
         figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
-        with atomic_write(path) as file:
+        with output_file(path) as file:
             figure.savefig(file, format="png", dpi=110)
 
 

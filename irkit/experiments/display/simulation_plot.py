@@ -7,7 +7,7 @@ import numpy as np
 
 from irkit.clicks.simulation.trial import REORDERED, Outcome
 from irkit.experiments.display.simulation_table import Results, columns, mean_and_margin
-from irkit.storage.atomic import atomic_write
+from irkit.storage.outputs import output_file
 
 _COLOURS = {"debiased": "tab:blue", "sirchmunk": "tab:orange"}
 
@@ -35,7 +35,7 @@ def plot_curves(path: Path, results: Results) -> None:
         figure.legend(
             *panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
         )
-        with atomic_write(path) as file:
+        with output_file(path) as file:
             figure.savefig(file, format="png", dpi=90)
 
 

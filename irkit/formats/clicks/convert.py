@@ -16,7 +16,7 @@ from irkit.formats.clicks.table import read_table
 from irkit.formats.clicks.trec_session import read_sessions, session_documents
 from irkit.formats.clicks.ubi import read_ubi
 from irkit.formats.tables import first_lines
-from irkit.storage.atomic import atomic_write, write_text
+from irkit.storage.outputs import CLICK_LOG, output_file, write_output
 
 _Reader = Callable[[Sequence[Path], Problems], Iterator[Page]]
 _READERS = {"{": read_ubi, "[": read_ubi, "<": read_sessions}
@@ -34,7 +34,7 @@ def convert_logs(paths: Sequence[Path], output: Path, documents: Path | None = N
     if documents and readers != {read_sessions}:
         raise InputError("Only TREC Session logs hold documents. Leave out --documents.")
     problems = Problems()
-    with atomic_write(output) as file:
+    with output_file(output, CLICK_LOG) as file:
         read = readers.pop()
         # UBI joins records across files, and knows a repeat by its query_id.
         pages = read(paths, problems) if read is read_ubi else _without_repeats(read, paths, problems)
@@ -42,7 +42,11 @@ def convert_logs(paths: Sequence[Path], output: Path, documents: Path | None = N
             cause = problems.examples[0] if problems.examples else f"{paths[0]} holds no searches"
             raise InputError(f"There is no result page to import. {cause}.")
     if documents:
-        write_text(documents, "".join(json.dumps(document) + "\n" for document in session_documents(paths)))
+        write_output(
+            documents,
+            "".join(json.dumps(document) + "\n" for document in session_documents(paths)),
+            "file of snippets",
+        )
     return count, problems
 
 

@@ -1,0 +1,58 @@
+"""A config with `collections` stands for one config for each of them."""
+
+import copy
+import os
+from dataclasses import replace
+
+from irkit.errors import suggestion
+from irkit.settings.yaml_tree import Value
+
+OWN_SECTIONS = ("index", "systems", "depth", "rm3", "tune", "evaluate", "simulation", "feedback")
+
+
+def collection_trees(tree: Value) -> dict[str, Value]:
+    """The tree of each collection's own config, by name. With no `collections`, the tree itself under ''.
+
+    Beside `collections`, `collection: NAME` chooses one of them.
+    """
+    if (section := tree.entry("collections")) is None:
+        return {"": tree}
+    if not section.entries:
+        raise section.error("'collections' needs a name for each, as in 'vaswani: {dataset: vaswani}'.")
+    if (choice := tree.entry("collection")) is None:
+        return {name: _tree_of(tree, name, own) for name, own in section.entries.items()}
+    if not isinstance(choice.content, str):
+        raise choice.error(
+            "give 'collection' or 'collections', not both. To change one of several, write "
+            "collections.NAME.KEY=VALUE."
+        )
+    if choice.content not in section.entries:
+        raise choice.error(
+            f"there is no collection '{choice.content}'. {suggestion(choice.content, section.entries)}"
+        )
+    return {"": _tree_of(tree, choice.content, section.entries[choice.content])}
+
+
+def _tree_of(whole: Value, name: str, own: Value) -> Value:
+    shared = {
+        key: value for key, value in whole.entries.items() if key.lower() not in ("collection", "collections")
+    }
+    tree, own = copy.deepcopy((replace(whole, content=shared), own))
+    for folder in (tree.entries["output"], tree.entries["index"].entries.get("path")):
+        if folder and isinstance(folder.content, str):
+            folder.content = os.path.join(folder.content, name)
+    sections = {key.lower(): own.entries.pop(key) for key in list(own.entries) if key.lower() in OWN_SECTIONS}
+    _merge(tree, replace(own, content=sections))
+    if level := own.entries.pop("relevance_level", None):
+        _merge(tree, replace(own, content={"evaluate": replace(level, content={"relevance_level": level})}))
+    tree.entries["collection"] = own
+    return tree
+
+
+def _merge(base: Value, changes: Value) -> None:
+    """A mapping changes the keys that it has. Any other value replaces the old one."""
+    for key, value in changes.entries.items():
+        if (old := base.entries.get(key)) and old.entries and value.entries:
+            _merge(old, value)
+        else:
+            base.entries[key] = value

@@ -1,0 +1,32 @@
+"""The files that a config reads."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from irkit.config.sections import Config
+from irkit.config.system import System
+from irkit.settings.variants import to_keys
+
+
+def inputs_of(config: Config) -> Iterator[Path | str | None]:
+    """Files, folders and glob patterns, of all its sections."""
+    collection, training = config.collection, config.tune and config.tune.training
+    documents = collection.documents or []
+    yield from [documents] if isinstance(documents, str) else documents
+    yield from (
+        collection.topics,
+        collection.qrels,
+        config.index.path,
+        *config.plugins,
+        *config.evaluate.runs,
+    )
+    if training:
+        yield from (training.topics, training.qrels)
+    if config.feedback:
+        yield from (config.feedback.store, config.feedback.regression)
+    if not isinstance(analyzer := config.index.analyzer, str):
+        yield from (
+            each for each in to_keys(analyzer).values() if isinstance(each, str) and Path(each).is_absolute()
+        )
+    for system in (*config.systems.values(), System(expansion=config.rm3)):
+        yield from system.chain().inputs()

@@ -1,0 +1,30 @@
+"""How a command was given its config."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from irkit.config.record import Record
+
+_LEAVES_RESULTS = re.compile(r"(output|index\.path|threads|cluster|evaluate)\b", re.IGNORECASE)
+_LISTS_DOCUMENTS = re.compile(r"collection(s\..+)?(\.(documents|dataset)\s*=|s?\s*=\s*\{)", re.IGNORECASE)
+
+
+class Invocation(NamedTuple):
+    path: Path | None = None
+    overrides: tuple[str, ...] = ()
+    record: Record | None = None  # if the file is a run's record, which is then being remade
+
+    @property
+    def arguments(self) -> list[str]:
+        """Those that give another command the same config."""
+        return [str(self.path or "CONFIG"), *self.overrides]
+
+    @property
+    def author(self) -> Path | None:
+        """The config's file, if it is what lists the documents."""
+        return None if self.record or any(map(_LISTS_DOCUMENTS.match, self.overrides)) else self.path
+
+    @property
+    def changes_results(self) -> bool:
+        return not all(map(_LEAVES_RESULTS.match, self.overrides))

@@ -1,0 +1,96 @@
+"""The record beside each run, `NAME.provenance.json`: how the run was made, and from what."""
+
+import glob
+import os
+from collections.abc import Callable
+from pathlib import Path, PurePath
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct, structs
+
+from irkit.errors import NewerFormatError
+
+FORMAT_VERSION = 2
+ENDING = ".provenance.json"
+
+Command: TypeAlias = Literal["search", "tune", "simulate-feedback", "fuse"]
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    provenance: int
+    config: dict[str, Any]  # cut down to what made the run; commands take the record in place of a config
+    fingerprints: dict[str, str]  # of all that decides the run: see `experiments/fingerprints.py`
+    outputs: dict[str, str]  # hashes, by path within the output folder
+    versions: dict[str, str]
+    made: str
+    seconds: float
+    command: Command = "search"
+    sources: list[dict[str, Any]] = []  # that the index held documents from
+    seen: dict[str, list[str]] = {}  # by topic, the documents whose judgments feedback was given
+    judged_top: int | None = None  # the K of `rm3 --judge K`
+    stores: list[tuple[str, int]] = []  # of learnt weights, with the version that was used
+    stages: dict[str, Any] = {}  # by system, as they ran: with versions of weights and revisions of models
+
+
+def record_path(run: Path) -> Path:
+    return run.with_suffix(ENDING)
+
+
+def load_record(path: Path) -> Record | None:
+    """Read a record of any released version, with its paths moved along with it. None if it is no record."""
+    try:
+        record = msgspec.json.decode(path.read_bytes(), type=Record)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    if record.provenance > FORMAT_VERSION:
+        raise NewerFormatError(f"{path} was written by a later irkit. Upgrade irkit.")
+    if record.provenance == 1:
+        record = _from_version_1(record)
+    return _moved(record, path.absolute().parent)
+
+
+def plain(settings: Any, path: Callable[[Path], str] = str) -> Any:
+    """Settings as JSON has them."""
+    return msgspec.json.decode(
+        msgspec.json.encode(
+            settings, enc_hook=lambda each: path(each) if isinstance(each, Path) else each.as_setting()
+        )
+    )
+
+
+def _from_version_1(record: Record) -> Record:
+    """It knew files by their whole paths, a weight store by its bytes, and the code by nothing."""
+    config, known = record.config, record.fingerprints
+    stores = [each["weights"] for each in config.get("systems", {}).values() if each.get("weights")]
+    files = [name for name in known if os.path.isabs(name) and name.removesuffix("-wal") not in stores]
+    fingerprints = {key: known[key] for key in ("index", "topics") if key in known} | {"code": "version 1"}
+    fingerprints |= {f"file {PurePath(name).name}": known[name] for name in files}
+    command = "tune" if config.get("tune") else "simulate-feedback" if config.get("simulation") else "search"
+    return structs.replace(record, fingerprints=fingerprints, command=command)
+
+
+def _moved(record: Record, folder: Path) -> Record:
+    """Follow a project that was moved or copied, so that the record leads to its files and no others.
+
+    The record lies in its run's output folder. What that folder's old and new paths do not end in together
+    is what moved. An input that did not come along is still read where it was.
+    """
+    old, new = Path(record.config.get("output", folder)), folder
+    if not old.is_absolute() or old.resolve() == new.resolve():
+        return record
+    while old.name and old.name == new.name and len(min(old.parts, new.parts, key=len)) > 2:
+        old, new = old.parent, new.parent
+
+    def moved(value: Any, is_written: bool = False) -> Any:
+        if isinstance(value, dict):
+            return {key: moved(item, key in ("output", "path", "store")) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [moved(item) for item in value]
+        if not (isinstance(value, str) and Path(value).is_relative_to(old)):
+            return value
+        there = str(new / Path(value).relative_to(old))
+        came_along = os.path.exists(there) or next(glob.iglob(there, recursive=True), None)
+        return there if is_written or came_along else value
+
+    return structs.replace(record, config=moved(record.config), stores=list(map(tuple, moved(record.stores))))

@@ -1,0 +1,241 @@
+"""Holding each run against the inputs in front of the user, before any figure of it is shown."""
+
+import contextlib
+import logging
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from irkit.config.loading import recorded_collection
+from irkit.config.record import Record, load_record, record_path
+from irkit.config.sections import TUNED_SUFFIX
+from irkit.errors import IrkitError, StaleError
+from irkit.experiments import fingerprints as parts
+from irkit.experiments import recipes
+from irkit.experiments.experiment import Experiment
+from irkit.experiments.provenance import Recipe
+from irkit.experiments.records import fused_runs, own_record, seen_by
+from irkit.storage.digests import file_hash
+
+LEFT_OVER = "left by a system that is no longer in the config"
+EDITED = "changed since irkit wrote it, so it cannot be checked"
+CIRCULAR = "circular: these judgments came from the clicks that it learnt from"
+_SHOWN_SETTINGS = 3
+
+log = logging.getLogger(__name__)
+
+
+class Reviewed(NamedTuple):
+    runs: dict[str, Path]  # those that may be shown
+    stale: dict[str, str]  # for each that is not what the inputs give now, why
+    remarks: dict[str, str]  # further footnotes
+    seen: dict[str, dict[str, list[str]]]  # for each that had true feedback, the documents that it was given
+
+
+class _Verdict(NamedTuple):
+    stale: str = ""
+    refused: str = ""  # what it was made from, if that makes its figures meaningless
+    remedy: list[str] = []  # the command that makes it again, if the config has one  # noqa: RUF012
+    remark: str = ""
+
+
+def review(runs: Mapping[str, Path], experiment: Experiment | None, qrels: Path | str | None) -> Reviewed:
+    """Refuse runs of other documents or topics, and note all others that are out of date.
+
+    Another tool's run has no record, and is taken as it is.
+    """
+    reviewed, refused = Reviewed(dict(runs), {}, {}, {}), {}
+    for name, path in runs.items():
+        if (record := own_record(path)) is None:
+            if (earlier := load_record(record_path(path))) and path.name in earlier.outputs:
+                reviewed.stale[name] = EDITED
+            continue
+        is_own = experiment is not None and path.parent.resolve() == experiment.output.resolve()
+        verdict = (
+            _of_own(experiment, path, record) if experiment and is_own else _of_other(experiment, record)
+        )
+        if verdict.refused and is_own and not verdict.remedy:
+            log.warning(
+                "%s is left out: it was made from %s, and the config does not make it.", path, verdict.refused
+            )
+            del reviewed.runs[name]
+            reviewed.stale[name] = LEFT_OVER
+        elif verdict.refused:
+            refused[name] = verdict
+        else:
+            _note(reviewed, name, verdict, record, qrels)
+    if refused:
+        raise _refusal(refused, experiment)
+    if not reviewed.runs:
+        raise StaleError("Every run was made from other documents or topics. Make new ones with irkit run.")
+    return reviewed
+
+
+def refuse_stale(stale: Mapping[str, str]) -> None:
+    if stale:
+        listed = "".join(f"\n  {name}: {reason}" for name, reason in stale.items())
+        raise StaleError(f"Figures are gated only when every run is current. Remake or remove these:{listed}")
+
+
+def _note(reviewed: Reviewed, name: str, verdict: _Verdict, record: Record, qrels: Path | str | None) -> None:
+    if verdict.stale:
+        reviewed.stale[name] = verdict.stale
+    if remarks := [each for each in (verdict.remark, _circularity(record, qrels)) if each]:
+        reviewed.remarks[name] = "; ".join(remarks)
+    if seen := seen_by(record):
+        reviewed.seen[name] = seen
+
+
+def _of_own(experiment: Experiment, path: Path, record: Record) -> _Verdict:
+    """Judge a run in the experiment's output folder."""
+    data = _changed_data(record, experiment)
+    if record.command == "fuse":
+        return _Verdict(_changed_parts_of_fusion(record), data, _fusing_again(path, record))
+    if (remedy := _command(experiment, path, record)) is None:
+        return _Verdict(LEFT_OVER, data)
+    if data:
+        return _Verdict(refused=data, remedy=remedy)
+    try:
+        recipe = _recipe(experiment, path, record)
+    except IrkitError as error:
+        return _Verdict(f"cannot be checked: {error}")
+    if not (changed := parts.differences(record.fingerprints, recipe.fingerprints)):
+        return _Verdict()
+    note = f"out of date: made with {parts.described(changed, record.fingerprints)}"
+    if parts.SETTINGS in changed and (settings := _changed_settings(record.config, recipe.settings)):
+        note += f" ({settings})"
+    return _Verdict(note)
+
+
+def _of_other(experiment: Experiment | None, record: Record) -> _Verdict:
+    """Judge a run that was named: by the files that it was made from, and then beside the experiment's."""
+    here = _changed_data(record, experiment) if experiment else ""
+    if experiment and not here:
+        return _Verdict(_changed_parts_of_fusion(record) if record.command == "fuse" else "")
+    since = ""
+    if not record.config["collection"].get("dataset"):  # which does not change, and is slow to open
+        with contextlib.suppress(IrkitError, OSError):  # the files may be on another machine
+            since = _changed_data(record, Experiment(recorded_collection(record)))
+    if experiment is None:
+        return _Verdict(since and f"out of date: made from {since} than its collection now has")
+    if since or parts.DOCUMENT_FILES in parts.differences(record.fingerprints, experiment.fingerprints):
+        return _Verdict(refused=since or "other documents")
+    return _Verdict(
+        remark=f"made by another config, from {here.replace('documents', 'parts of the documents')}"
+    )
+
+
+def _changed_data(record: Record, experiment: Experiment) -> str:
+    """Say which of the documents and topics are no longer the run's."""
+    now = experiment.fingerprints
+    changed = parts.differences(record.fingerprints, now)
+    if (
+        record.provenance == 1
+        and parts.DOCUMENTS in now
+        and record.fingerprints["index"] != now.get(parts.INDEX)
+    ):
+        changed.append(parts.DOCUMENTS)  # it knows its documents only through its index
+    return " and ".join(f"other {part}" for part in (parts.DOCUMENTS, parts.TOPICS) if part in changed)
+
+
+def _command(experiment: Experiment, path: Path, record: Record) -> list[str] | None:
+    """The command that makes this run, and its options. None if the config has no such system."""
+    config, name = experiment.config, path.stem
+    known = config.systems | config.expanded_systems
+    if record.command == "simulate-feedback":
+        is_made = path in recipes.learnt_runs(experiment)
+        return None if not is_made else ["run"] if config.simulation else ["simulate-feedback"]
+    if record.command == "tune":
+        if (name := name.removesuffix(TUNED_SUFFIX)) not in known:
+            return None
+        return ["run"] if config.tune and name in config.grids() else ["tune", "--system", name]
+    if name not in known:
+        return None
+    if name in config.requested_systems:
+        return ["run"]
+    return ["rm3", "--system", name, *(["--judge", str(record.judged_top)] if record.judged_top else [])]
+
+
+def _recipe(experiment: Experiment, path: Path, record: Record) -> Recipe:
+    if record.command == "simulate-feedback":
+        return recipes.simulation_recipe(experiment)
+    if record.command == "tune":
+        ((name, grid),) = experiment.config.grids([path.stem.removesuffix(TUNED_SUFFIX)]).items()
+        return recipes.tuning_recipe(experiment, name, grid)
+    system = experiment.config.system(path.stem)
+    if record.judged_top:
+        judgments = next(
+            value for key, value in _flattened(record.config["systems"]) if key[-1] == "judgments"
+        )
+        system = recipes.with_judgments(experiment, system, Path(judgments))
+    return recipes.search_recipe(experiment, path.stem, system, record.judged_top)
+
+
+def _changed_parts_of_fusion(record: Record) -> str:
+    now = parts.file_parts((run, file_hash(run)) for run in fused_runs(record) if run.is_file())
+    changed = parts.described(parts.differences(record.fingerprints, now), record.fingerprints)
+    return changed and f"out of date: fused from {changed}"
+
+
+def _fusing_again(path: Path, record: Record) -> list[str]:
+    fusion = record.config["systems"][path.stem]["pipeline"][0]["fuse"]
+    options = ["--method", fusion["method"], "-k", fusion["k"], "--depth", record.config["depth"]]
+    options += [word for weight in fusion.get("weights") or () for word in ("-w", weight)]
+    return list(map(str, ["fuse", *fused_runs(record), "-o", path, *options]))
+
+
+def _changed_settings(recorded: dict[str, Any], current: dict[str, Any]) -> str:
+    """Name a few settings that differ, as "k1 5 where the config has 0.9"."""
+    old, new = (
+        dict(
+            _flattened({key: each.get(key) for key in ("systems", "depth", "tune", "simulation", "feedback")})
+        )
+        for each in (recorded, current)
+    )
+    shown = dict.fromkeys(
+        f"{key[-1]} {old[key]} where the config has {new[key]}"
+        for key in old
+        if new.get(key, old[key]) != old[key]
+    )
+    return "; ".join(list(shown)[:_SHOWN_SETTINGS])
+
+
+def _flattened(value: Any, key: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    if isinstance(value, dict) or (
+        isinstance(value, list) and any(isinstance(each, dict | list) for each in value)
+    ):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _flattened(item, (*key, name))
+    elif value is not None:
+        yield key, value
+
+
+def _circularity(record: Record, qrels: Path | str | None) -> str:
+    if not (record.stores and qrels and Path(qrels).is_file()):
+        return ""
+    from irkit.clicks.circular import is_circular
+
+    for store, version in record.stores:
+        with contextlib.suppress(IrkitError):  # the store may be gone, or the version pruned
+            if is_circular(qrels, store, version):
+                return CIRCULAR
+    return ""
+
+
+def _refusal(refused: Mapping[str, _Verdict], experiment: Experiment | None) -> StaleError:
+    causes = dict.fromkeys(verdict.refused for verdict in refused.values())
+    message = (
+        f"These runs were made from {', or '.join(causes)} than the config has now: {', '.join(refused)}."
+    )
+    remedies = dict.fromkeys(tuple(verdict.remedy) for verdict in refused.values() if verdict.remedy)
+    if not (experiment and remedies):
+        return StaleError(f"{message} Make them again with their own config, or leave them out.")
+    if any(remedy[0] != "fuse" for remedy in remedies):
+        remedies = {("run",): None} | remedies  # which also brings the index up to date
+    given = experiment.invocation.arguments
+    commands = [
+        shlex.join(["irkit", *remedy] if remedy[0] == "fuse" else ["irkit", remedy[0], *given, *remedy[1:]])
+        for remedy in sorted(remedies, key=lambda remedy: remedy[0] == "fuse")
+    ]
+    return StaleError(f"{message} Remake them with:\n  {' && '.join(commands)}")

@@ -1,0 +1,139 @@
+"""The one gate that every output file passes: irkit replaces only what irkit wrote.
+
+Each folder that it writes in has a ledger, which lists the name, kind and hash of what it wrote there.
+A file that the ledger lacks is the user's, or has been edited since, and stays unless the command was given
+`--force`. An input of the command stays even then.
+"""
+
+import contextlib
+import fnmatch
+import glob
+import json
+import logging
+from collections.abc import Callable, Container, Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock, Timeout
+
+from irkit.errors import StorageError
+from irkit.storage.atomic import atomic_write
+from irkit.storage.digests import file_hash
+from irkit.storage.permission import permission
+
+LEDGER, LOCK = ".irkit-outputs", ".irkit-lock"
+LEDGER_VERSION = 1
+RESULT = "result"  # the kind of all that irkit itself names, in a config's output folder
+CLICK_LOG = "click log"  # pages that exist nowhere else: never replaced
+
+log = logging.getLogger(__name__)
+
+
+def claim(paths: Iterable[Path], known: Container[str] = (), kind: str = RESULT) -> None:
+    """Refuse now, before any work, a file that could not be replaced at the end.
+
+    `known` are the hashes of further files of irkit's. The leave to replace passes to threads and workers.
+    """
+    for path in map(Path.resolve, paths):
+        if _has_content(path) and not _is_listed(path, kind, digest := file_hash(path)):
+            _refuse_input(path)
+            if not (digest in known or permission().force):
+                raise _not_ours(path, kind)
+            _list(path, kind, digest)
+
+
+@contextlib.contextmanager
+def output_file(
+    path: Path, kind: str = RESULT, is_own: Callable[[Path], bool] | None = None
+) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all. `is_own` recognises, by its content, one of this kind."""
+
+    def admit(written: Path, target: Path) -> None:
+        digest = file_hash(written)
+        if _has_content(target) and (old := file_hash(target)) != digest:
+            _refuse_input(target)
+            is_ours = permission().force or _is_listed(target, kind, old) or (is_own and is_own(target))
+            if kind == CLICK_LOG or not is_ours:
+                raise _not_ours(target, kind)
+        if kind != CLICK_LOG and not (is_own and is_own(written)):
+            _list(target, kind, digest)
+
+    with atomic_write(path, admit) as file:
+        yield file
+
+
+def write_output(
+    path: Path, text: str, kind: str = RESULT, is_own: Callable[[Path], bool] | None = None
+) -> None:
+    with output_file(path, kind, is_own) as file:
+        file.write(text.encode())
+
+
+def opening_with(*signs: bytes) -> Callable[[Path], bool]:
+    """An `is_own` for files that have one of these signs near their start."""
+
+    def has_sign(path: Path) -> bool:
+        with path.open("rb") as file:
+            start = file.read(1000)
+        return any(sign in start for sign in signs)
+
+    return has_sign
+
+
+@contextlib.contextmanager
+def sole_user(folder: Path) -> Iterator[None]:
+    """Wait for any other command that is using this output folder. One that cannot be written needs none."""
+    lock = FileLock(folder / LOCK)
+    with contextlib.suppress(OSError):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            log.info("Waiting for another irkit command that is using %s.", folder)
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _entry(path: Path, kind: str, digest: str) -> bytes:
+    return json.dumps([LEDGER_VERSION, path.name, kind, digest]).encode() + b"\n"
+
+
+def _is_listed(path: Path, kind: str, digest: str) -> bool:
+    ledger = path.with_name(LEDGER)
+    return ledger.is_file() and _entry(path, kind, digest) in ledger.read_bytes()
+
+
+def _list(path: Path, kind: str, digest: str) -> None:
+    """Entries are only ever added, and before the file appears, so a crash leaves no output unlisted."""
+    if not _is_listed(path, kind, digest):
+        with path.with_name(LEDGER).open("ab") as ledger:
+            ledger.write(_entry(path, kind, digest))
+
+
+def _refuse_input(path: Path) -> None:
+    for given in permission().inputs:
+        may_match = fnmatch.fnmatch(path.name, Path(given).name) and glob.has_magic(given)
+        named = [given, *(glob.glob(given, recursive=True) if may_match else ())]
+        if any(path.is_relative_to(Path(each).resolve()) for each in named):
+            raise StorageError(
+                f"{path} is an input of this command or its config, and irkit never replaces one. "
+                "Write somewhere else, or give the input another name."
+            )
+
+
+def _not_ours(path: Path, kind: str) -> StorageError:
+    if kind == CLICK_LOG:
+        return StorageError(
+            f"{path} exists, and an import never replaces a file. Name a new one, such as one for each day: "
+            "irkit feedback learn takes any number of logs."
+        )
+    return StorageError(
+        f"{path} exists, and is not a {kind} as irkit wrote it there. Move it, write somewhere else, "
+        "or replace it with --force (in Python, force=True)."
+    )
