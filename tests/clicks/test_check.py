@@ -58,7 +58,6 @@ def test_the_estimate_is_the_change_in_ndcg(shop):
     assert verdict(shop, visits(shop, 2000), range(10)).verdict == "cannot tell"
 
 
-@pytest.mark.xfail(reason="strong bait is taken for relevance")
 def test_promoting_results_that_only_look_good_is_worse(shop):
     pages = visits(shop, 2000, wanted=(0, 1), bait=(2, 3))
     assert verdict(shop, pages, [2, 3, 0, 1, 4, 5, 6, 7, 8, 9]).verdict == "worse"

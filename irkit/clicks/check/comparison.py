@@ -161,5 +161,5 @@ def _features(static: _Listed, keys: Ints, ranks: Ints, old: Ints, new: Ints, se
     fixed = np.column_stack([np.ones(len(keys)), heights[:, 0], *scores])
     moves = heights[:, 1:] - heights[:, :1]
     unexplained = moves - fixed @ np.linalg.lstsq(fixed[seen], moves[seen])[0]
-    unseen = np.column_stack([np.ones(len(keys)), moves.max(axis=1).clip(0)])
+    unseen = np.column_stack([np.ones(len(keys)), moves.max(axis=1).clip(0), moves.min(axis=1).clip(max=0)])
     return np.hstack([fixed, np.where(seen[:, None], unexplained, 0), np.where(seen[:, None], 0, unseen)])

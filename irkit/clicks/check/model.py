@@ -35,13 +35,28 @@ _PRIORS = {
     "static_share": (0.5, 1.0),
     "old_move": (0.0, 1.0),
     "new_move": (0.0, 1.0),
-    "unshown": (0.0, 0.4),  # no page bears on these two, so they widen the interval
-    "unshown_move": (0.1, 0.3),
+    "unshown": (-0.6, 0.4),  # no page bears on these three, so they widen the interval
+    "unshown_rise": (0.1, 0.3),
+    "unshown_fall": (0.8, 0.3),
 }
 _MEANS, _DEVIATIONS = np.array(list(_PRIORS.values())).T
 _FIRST_FEATURE = list(_PRIORS).index("constant")
+# A second place to start from, where clicks say little and what follows them says much.
+_SCEPTIC = {
+    "gap": 0.8,
+    "log_spread": 0.3,
+    "dwell": -0.5,
+    "dwell_gap": 1.2,
+    "stopping": -0.5,
+    "stopping_gap": 1.5,
+}
+_STARTS = [
+    (np.array([start.get(name, mean) for name, (mean, _) in _PRIORS.items()]) - _MEANS) / _DEVIATIONS
+    for start in ({}, _SCEPTIC)
+]
 _MOVES = slice(4, 6)  # among the features
 
+_TEMPER = 3.0  # the model is not exact, so a fit that is a little less likely is not ruled out
 _OFFSETS = np.linspace(-3, 3, 11)
 _LOG_OFFSET_SHARES = -(_OFFSETS**2) / 2
 _LOG_RANKS = np.tile(np.log(np.arange(1, FIRST_PAGE + 1)), 2)
@@ -55,41 +70,50 @@ class _Posterior(NamedTuple):
     gradients: Floats  # pairs by parameters
 
 
+class _Fit(NamedTuple):
+    scaled: Floats  # each parameter's distance from its prior's mean, in deviations
+    loss: float
+
+
 def relevance(features: Floats, evidence: Evidence) -> tuple[Floats, Floats]:
     """Each pair's chance of being relevant, and a row of changes to those for each doubt about the model.
 
     The doubts are independent and of one standard deviation each (the Laplace approximation).
     """
     seen = evidence.seen
-    data, fits = (features[seen], evidence.take(seen)), dict[bytes, _Posterior]()
-
-    def at(scaled: Floats) -> _Posterior:
-        if scaled.tobytes() not in fits:
-            fits.clear()
-            fits[scaled.tobytes()] = _posterior(_MEANS + scaled * _DEVIATIONS, *data)
-        return fits[scaled.tobytes()]
-
-    def loss(scaled: Floats) -> tuple[float, Floats]:
-        fit = at(scaled)
-        return float(scaled @ scaled) / 2 - fit.log_likelihood, scaled - fit.gradients.sum(
-            axis=0
-        ) * _DEVIATIONS
-
-    def information(scaled: Floats) -> Floats:
-        gradients = at(scaled).gradients * _DEVIATIONS
-        return gradients.T @ gradients + np.eye(len(scaled))
-
-    options = {"gtol": 0.3, "maxiter": 40}
-    best = minimize(loss, 0 * _MEANS, jac=True, hess=information, method="trust-exact", options=options).x
-    doubts = np.linalg.cholesky(np.linalg.inv(information(best))).T
+    data = features[seen], evidence.take(seen)
+    best, rival = sorted((_fit(start, *data) for start in _STARTS), key=lambda fit: fit.loss)
 
     def chances(scaled: Floats) -> Floats:
-        found = expit(features @ (_MEANS + scaled * _DEVIATIONS)[_FIRST_FEATURE:])
-        found[seen] = at(scaled).relevant
+        parameters = _MEANS + scaled * _DEVIATIONS
+        found = expit(features @ parameters[_FIRST_FEATURE:])
+        found[seen] = _posterior(parameters, *data).relevant
         return found
 
-    relevant = chances(best)
-    return relevant, np.array([chances(best + doubt) - relevant for doubt in doubts])
+    relevant = chances(best.scaled)
+    changes = [chances(best.scaled + doubt) - relevant for doubt in _doubts(best.scaled, *data)]
+    rivals_share = expit((best.loss - rival.loss) / _TEMPER)
+    return relevant, np.array([*changes, np.sqrt(rivals_share) * (chances(rival.scaled) - relevant)])
+
+
+def _fit(start: Floats, features: Floats, evidence: Evidence) -> _Fit:
+    """The likeliest parameters near `start`. Steps are measured in doubts, so that few are needed."""
+    doubts = _doubts(start, features, evidence)
+
+    def loss(steps: Floats) -> tuple[float, Floats]:
+        scaled = start + steps @ doubts
+        found = _posterior(_MEANS + scaled * _DEVIATIONS, features, evidence)
+        slopes = scaled - found.gradients.sum(axis=0) * _DEVIATIONS
+        return float(scaled @ scaled) / 2 - found.log_likelihood, doubts @ slopes
+
+    result = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"gtol": 0.2, "maxiter": 40})
+    return _Fit(start + result.x @ doubts, result.fun)
+
+
+def _doubts(scaled: Floats, features: Floats, evidence: Evidence) -> Floats:
+    """Rows whose products sum to the parameters' covariance, from the pairs' gradients and the prior."""
+    gradients = _posterior(_MEANS + scaled * _DEVIATIONS, features, evidence).gradients * _DEVIATIONS
+    return np.linalg.cholesky(np.linalg.inv(gradients.T @ gradients + np.eye(len(scaled)))).T
 
 
 def _posterior(parameters: Floats, features: Floats, evidence: Evidence) -> _Posterior:
@@ -131,4 +155,4 @@ def _posterior(parameters: Floats, features: Floats, evidence: Evidence) -> _Pos
         ]
     )
     likelihood = (highest + np.log(totals)).sum() + evidence.clicks.sum(axis=0) @ log_examination
-    return _Posterior(float(likelihood), classes[1], gradients)
+    return _Posterior(float(likelihood), classes[1].clip(max=1), gradients)

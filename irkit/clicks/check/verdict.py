@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+_LEAST_SCALE = 0.5
 _NEGLIGIBLE = 0.005  # nDCG@10
 
 
@@ -19,6 +20,8 @@ class Check(Struct, frozen=True):
     @staticmethod
     def of(change: float, margin: float, pages: int) -> "Check":
         low, high = max(change - margin, -1.0), min(change + margin, 1.0)
+        # Relevant documents that no ranking found would make every change smaller than it seems.
+        low, high = min(low, low * _LEAST_SCALE), max(high, high * _LEAST_SCALE)
         if low > 0:
             return Check("better", change, low, high, pages)
         return Check(
