@@ -4,12 +4,14 @@ import argparse
 import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.click_users import Skimmers
 from benchmarks.measure import announce, table
 from benchmarks.strong import FILES, UNSEEN
 from irkit import Searcher, build_index, load_collection
@@ -20,7 +22,7 @@ from irkit.clicks.learning import LEARNERS, Knowledge
 from irkit.clicks.ranker import LearntRanker
 from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.simulation.settings import SimulationSettings, User
-from irkit.clicks.simulation.trial import Remembered, Setting
+from irkit.clicks.simulation.trial import Setting
 from irkit.clicks.simulation.world import judged_topics, padded
 from irkit.clicks.step import static_ranker
 from irkit.formats.clicks.pages import Pages
@@ -33,6 +35,7 @@ USERS = {
     "navigational": User(clicks="navigational"),
     "informational, DBN, bait": User(clicks="informational", browsing="dbn", robots=0.1, clickbait=0.2),
     "trust bias": User(browsing="trust"),
+    "skimmers": User(),  # whose reactions the setting replaces
 }
 SIZES = (2_000, 10_000)
 LOSS, GAIN = -0.02, 0.05
@@ -53,7 +56,7 @@ class Site:
     """One collection's simulated visitors."""
 
     def __init__(self, setting: Setting, user: User, seed: int) -> None:
-        self.setting, self.index, self.base, self._seed = setting, setting.index, setting.base, seed
+        self.setting, self.index, self.base, self._seed = setting, setting.index, setting.remembered, seed
         self._queries, self._truth, self._traffic = setting.cast(user, seed)
         self._texts = self._queries.texts[: len(self._queries.popularity)]
 
@@ -67,10 +70,12 @@ class Site:
         return float(values @ self._queries.popularity)
 
     def learnt(self, *logs: Pages) -> Rank:
-        knowledge = Knowledge(LEARNERS["debiased"]())
+        knowledge, features = Knowledge(LEARNERS["debiased"]()), self.setting.features
         for pages in logs:
             knowledge.observe(pages, self.index, SETTINGS)
-        ranker = LearntRanker(knowledge.publish(self.index, SETTINGS), self.index)
+        ranker = LearntRanker(
+            knowledge.publish(self.index, SETTINGS, features), self.index, features=features
+        )
         return lambda queries, depth: ranker.rank(queries, self.base, depth)
 
     def by_click_rate(self, pages: Pages) -> Rank:
@@ -135,16 +140,17 @@ def setting_of(name: str, folder: Path, indexes: Path) -> Setting:
     collection = load_collection(documents=documents, topics=topics, qrels=qrels, fields=("title", "text"))
     index, judgments = build_index(collection, indexes / name), collection.qrels() or {}
     base, traffic = (
-        Remembered(static_ranker(Searcher(index, threads=1))),
+        static_ranker(Searcher(index, threads=1)),
         SimulationSettings(traffic="realistic"),
     )
     return Setting(index, base, judged_topics(collection.topics(), judgments), judgments, traffic, SETTINGS)
 
 
 def cases(name: str, setting: Setting, seed: int) -> Iterator[Case]:
+    skimmers = Skimmers(*(getattr(setting, field.name) for field in fields(setting)))
     for number, (user, size) in enumerate(product(USERS, SIZES)):
         announce(f"{name}: {user}, {size:,} pages")
-        site = Site(setting, USERS[user], 100 * seed + number)
+        site = Site(skimmers if user == "skimmers" else setting, USERS[user], 100 * seed + number)
         for update, live, make, log, next_log in updates(site, size):
             new, (tried, held_out) = make(log), split(log, log.sessions)
             checks = (

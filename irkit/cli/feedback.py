@@ -64,7 +64,7 @@ def learn(path: Path, arguments: tuple[str, ...], force: bool) -> None:
         raise click.UsageError("Name at least one click log.")
 
     from irkit.clicks import operation
-    from irkit.experiments import learning
+    from irkit.experiments import learning, learning_reports
     from irkit.experiments.experiment import Experiment
 
     store, settings = learning.store_path(config), learning.settings_of(config)
@@ -72,7 +72,7 @@ def learn(path: Path, arguments: tuple[str, ...], force: bool) -> None:
         learning.build_missing_index(experiment)
         base = learning.static_base(experiment) if settings.check or settings.regression else None
         update = operation.learn(experiment.index, store, logs, settings, base=base, force=force)
-    click.echo(learning.update_report(update, store))
+    click.echo(learning_reports.update_report(update, store))
     if update.held:
         overrides = [text for text in arguments if text not in logs]  # they may name another store
         logging.getLogger(__name__).warning(
@@ -164,10 +164,10 @@ def status(config: "Config", form: str) -> None:
     Example:
       irkit feedback status site.yaml
     """
-    from irkit.experiments import learning
+    from irkit.experiments import learning, learning_reports
 
-    figures = learning.status(learning.store_path(config))
-    click.echo(json.dumps(figures, indent=2) if form == "json" else learning.status_report(figures))
+    figures = learning_reports.status(learning.store_path(config))
+    click.echo(json.dumps(figures, indent=2) if form == "json" else learning_reports.status_report(figures))
 
 
 @feedback.command()
@@ -188,7 +188,7 @@ def compare(path: Path, arguments: tuple[str, ...], top: int) -> None:
     old, new = _versions(rest, 2)
 
     from irkit.experiments.experiment import Experiment
-    from irkit.experiments.learning import comparison_report
+    from irkit.experiments.learning_reports import comparison_report
 
     with Experiment(config) as experiment:
         click.echo(comparison_report(experiment, old, new, top))
@@ -269,14 +269,14 @@ def seed(path: Path, arguments: tuple[str, ...]) -> None:
         raise click.UsageError("Name one file of seed weights.")
 
     from irkit.clicks import operation
-    from irkit.experiments import learning
+    from irkit.experiments import learning, learning_reports
     from irkit.experiments.experiment import Experiment
 
     store = learning.store_path(config)
     with Experiment(config) as experiment:
         learning.build_missing_index(experiment)
         update = operation.seed(experiment.index, store, rest[0], learning.settings_of(config))
-    click.echo(learning.update_report(update, store))
+    click.echo(learning_reports.update_report(update, store))
 
 
 @feedback.command()

@@ -70,15 +70,16 @@ def learn(
             if force:
                 opened.make_live(head.number)
             return Update(None, opened.live, dict(counts), _held(opened))
-        comparison = None
+        comparison, features = None, None
         if base and settings.check:
+            checker = Checker(index, base, settings)
             trial, live = _knowledge(opened, head.number, settings), opened.weights(opened.live)
             watched = regression.queries if regression else ()
-            comparison = Checker(index, base, settings).try_update(trial, live, pages, keys, watched)
+            comparison, features = checker.try_update(trial, live, pages, keys, watched), checker.features
         today = int(pages.days.max(initial=knowledge.health.today or 0))
         knowledge.forget(Unwanted(expired=first_day_kept(today, settings)))
         counts.update(knowledge.observe(pages, index, settings))
-        weights = knowledge.publish(index, settings)
+        weights = knowledge.publish(index, settings, features)
         _warn(counts, knowledge, [pages.doc_ids[doc] for doc in pages.docs[:1000]], index)
         alarms = regression.alarms(opened, weights, comparison) if regression else []
         version = structs.replace(

@@ -1,30 +1,20 @@
-"""The `feedback` commands: what a config says about its store, and the reports on it."""
+"""The `feedback` commands: what a config says about its store, and what they do to it."""
 
-import heapq
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import msgspec
+from typing import TYPE_CHECKING
 
 from irkit.clicks import operation
-from irkit.clicks.askers import HIDDEN
 from irkit.clicks.circular import marked_lines
-from irkit.clicks.debiased.learner import Debiased
 from irkit.clicks.debiased.weights import QueryWeights
 from irkit.clicks.judgments import click_judgments
-from irkit.clicks.learning import Knowledge
-from irkit.clicks.operation import Update
-from irkit.clicks.personal import is_personal
 from irkit.clicks.protocols import StaticRanker
 from irkit.clicks.regression import RegressionSet
 from irkit.clicks.settings import FeedbackSettings
-from irkit.clicks.sirchmunk.weights import TermWeights
 from irkit.clicks.stage import stores_of, without_weights
 from irkit.clicks.step import static_ranker
 from irkit.clicks.store import WeightStore
 from irkit.config.sections import Config
 from irkit.errors import ConfigError
-from irkit.experiments.display.columns import aligned, one_line
 from irkit.experiments.experiment import Experiment
 from irkit.storage.outputs import claim, write_output
 
@@ -32,8 +22,6 @@ if TYPE_CHECKING:
     from irkit.pipeline.searcher import Searcher
 
 _EXPORT = "file of click judgments"
-_RANKS_LISTED = 10
-_VERSIONS_LISTED = 20
 
 
 def settings_of(config: Config) -> FeedbackSettings:
@@ -81,146 +69,6 @@ def regression_set(experiment: Experiment) -> RegressionSet | None:
     return operation.regression_set(experiment.index, static_base(experiment), settings)
 
 
-def update_report(update: Update, store: Path) -> str:
-    width = len(f"{max(update.counts.values()):,}")
-    lines = [f"{count:{width},}  {name}" for name, count in update.counts.items()]
-    if (version := update.version) is None:
-        held = f", and version {update.held} is still held back" if update.held else ""
-        return "\n".join([*lines, f"Nothing new: version {update.live} of {store} is live{held}."])
-    if version.check:
-        lines.append(f"Check against version {version.parent}, {version.check}.")
-    state = "is live" if update.live == version.number else f"is held back: version {update.live} stays live"
-    lines += [f"ALARM {one_line(alarm)}" for alarm in update.alarms]
-    return "\n".join(
-        [*lines, f"Version {version.number} of {store}, with {version.weights:,} weights, {state}."]
-    )
-
-
-def status(store: Path) -> dict[str, Any]:
-    with WeightStore(store) as opened:
-        live, versions, knowledge = opened.live, opened.versions(), opened.knowledge(opened.live)
-        held = None if opened.head == live else opened.head
-    figures = {"store": str(store), "live": live, "held": held, "versions": msgspec.to_builtins(versions)}
-    return figures | (_health(knowledge) if knowledge and knowledge.health.days else {})
-
-
-def _health(knowledge: Knowledge) -> dict[str, Any]:
-    health, learner = knowledge.health, knowledge.learner
-    by_rank = [
-        {"rank": rank, "shown": shown, "clicked": clicked, "click_rate": clicked / shown}
-        for rank, (shown, clicked) in enumerate(health.by_rank.T.tolist(), 1)
-        if shown
-    ]
-    figures = {
-        "overall": health.period(min(health.days), max(health.days))._asdict(),
-        "weeks": [week._asdict() for week in health.weeks()],
-        "by_rank": by_rank,
-    }
-    if isinstance(learner, Debiased) and learner.model:
-        curve = learner.model.examination[:_RANKS_LISTED].tolist()
-        vary = learner.model.rankings_vary
-        return figures | {"examination": curve, "rankings_vary": vary, "informative": learner.informative}
-    return figures
-
-
-def status_report(figures: dict[str, Any]) -> str:
-    versions = [["version", "from", "action", "learner", "log up to", "pages", "weights", "check", ""]]
-    for each in figures["versions"]:
-        if (live := each["number"] == figures["live"]) or each in figures["versions"][-_VERSIONS_LISTED:]:
-            states = {"live": live, "held back": each["number"] == figures["held"]}
-            states[f"{len(each['alarms'])} alarms"] = bool(each["alarms"])
-            marks = [state for state, holds in states.items() if holds]
-            cells = [
-                each["number"],
-                each["parent"] if each["number"] else None,
-                each["action"],
-                each["learner"],
-            ]
-            cells += [each["last_day"], each["counts"].get("pages learnt"), each["weights"]]
-            cells += [each["check"] and "{verdict} ({change:+.3f})".format(**each["check"]), ", ".join(marks)]
-            versions.append(list(map(_cell, cells)))
-    parts = [figures["store"], aligned(versions)]
-    if "overall" in figures:
-        periods = [["", "from", "to", "pages", "click rate", "no click", "first click rank", "bounce rate"]]
-        named = [*(("week", week) for week in figures["weeks"]), ("all", figures["overall"])]
-        periods += [[name, *map(_cell, period.values())] for name, period in named]
-        ranks = [["rank", "shown", "clicked", "click rate"]]
-        ranks += [list(map(_cell, row.values())) for row in figures["by_rank"][:_RANKS_LISTED]]
-        for row, value in zip(
-            ranks, ["examination", *figures["examination"]] if "examination" in figures else [], strict=False
-        ):
-            row.append(_cell(value))
-        parts += [aligned(periods), aligned(ranks)]
-    if "examination" in figures:
-        varied = "estimated from results shown at several ranks"
-        fixed = "mostly the stated curve, as rankings have hardly varied (see explore: true)"
-        parts.append(f"Examination before any click is {varied if figures['rankings_vary'] else fixed}.")
-        if not figures["informative"]:
-            parts[-1] += "\nSo far the clicks do not tell one result from another, so they change no ranking."
-    return "\n\n".join(parts)
-
-
-def comparison_report(experiment: Experiment, old: int | None, new: int | None, count: int) -> str:
-    """The weights that differ most between two versions, and the regression set's changed top results."""
-    with WeightStore(store_path(experiment.config)) as opened:
-        new = opened.live if new is None else new
-        old = opened.version(new).parent if old is None else old
-        sides = opened.weights(old), opened.weights(new)
-        knowledges = [each for each in map(opened.knowledge, (old, new)) if each]
-    hidden = _rare_terms(knowledges) if any(isinstance(side, TermWeights) for side in sides) else set()
-    if len({type(side) for side in sides if side is not None}) > 1:
-        raise ConfigError(
-            f"Versions {old} and {new} come from different learners, whose weights differ in kind."
-        )
-    before, after = (dict(side.items()) if side is not None else {} for side in sides)
-    changes = {pair: after.get(pair, 1) - before.get(pair, 1) for pair in before | after}
-    rose, fell = (sum(sign * change > 1e-3 for change in changes.values()) for sign in (1, -1))
-    parts = [f"From version {old} to {new}: {rose:,} weights rose and {fell:,} fell (1 changes nothing)."]
-    rows = [["query or term", "document", f"version {old}", f"version {new}"]]
-    for sign in (1, -1):
-        largest = heapq.nlargest(count, changes, key=lambda pair: sign * changes[pair])
-        rows += [
-            [
-                HIDDEN if pair[0] in hidden else one_line(pair[0])[:60],
-                one_line(pair[1]),
-                _cell(before.get(pair, 1.0)),
-                _cell(after.get(pair, 1.0)),
-            ]
-            for pair in largest
-            if sign * changes[pair] > 1e-3
-        ]
-    if len(rows) > 1:
-        parts.append(aligned(rows))
-    if regression := regression_set(experiment):
-        earlier, later = map(regression.results, sides)
-        topics = {query: topic for topic, query in regression.topics.items()}
-        moved = [query for query in later if later[query] != earlier[query]]
-        lines = [f"{len(moved)} of {len(later)} regression queries have another top 10."]
-        for query in moved[:count]:
-            is_common = any(each.askers.common([query])[0] for each in knowledges)
-            lines += [
-                f"topic {topics[query]}: {one_line(query) if is_common else HIDDEN}",
-                f"  {old}: {' '.join(earlier[query])}",
-                f"  {new}: {' '.join(later[query])}",
-            ]
-        parts.append("\n".join(lines))
-    return "\n\n".join(parts)
-
-
-def _rare_terms(knowledges: list[Knowledge]) -> set[str]:
-    """The terms that only rare queries have. Format 1 did not count sessions, so its terms show."""
-    rare: set[str] = set()
-    common: set[str] = set()
-    for knowledge in knowledges:
-        names, counted = knowledge.names, len(knowledge.askers.queries) > 0
-        for text, key, is_common in zip(
-            names.texts, names.keys, knowledge.askers.common(names.texts), strict=True
-        ):
-            may_show = is_common if counted else not is_personal(text)
-            (common if may_show else rare).update(key.split())
-    return rare - common
-
-
 def accept(experiment: Experiment, number: int | None) -> int:
     """Make a version live, and its results for the regression set those that later updates are held to."""
     regression = regression_set(experiment)
@@ -253,9 +101,3 @@ def export_judgments(store: Path, folder: Path) -> tuple[int, int]:
     )
     write_output(folder / "qrels.txt", "".join(lines), _EXPORT)
     return len(topics), len(lines)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.3f}"
-    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -15,7 +15,8 @@ from irkit.clicks.circular import is_circular
 from irkit.clicks.operation import seed
 from irkit.clicks.settings import FilterSettings
 from irkit.clicks.store import WeightStore
-from irkit.experiments.learning import export_judgments, status
+from irkit.experiments.learning import export_judgments
+from irkit.experiments.learning_reports import status
 from irkit.formats.clicks.log import read_logs
 from irkit.formats.qrels import read_qrels
 from tests.clicks.shop import KINDS, make_shop, products, visits

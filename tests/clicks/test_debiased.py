@@ -5,7 +5,7 @@ from pytest import approx
 from irkit.clicks.observations import Clicks
 from irkit.clicks.operation import seed
 from irkit.clicks.settings import DebiasedSettings
-from irkit.experiments.learning import status
+from irkit.experiments.learning_reports import status
 from irkit.formats.clicks.log import read_logs
 from tests.clicks.site import browsed_pages, counted_pages, live_weights, page, searcher, top, write_log
 

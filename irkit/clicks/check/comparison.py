@@ -20,7 +20,7 @@ Rank: TypeAlias = Callable[[Sequence[str], int], Sequence[tuple[Array, Floats]]]
 
 LEAST_CLICKS = 20
 _DEPTH = 30
-_MOST_QUERIES = 1500
+_MOST_QUERIES = 1000
 _NORMAL_95 = 1.96
 _DISCOUNTS = np.append(1 / np.log2(np.arange(2, FIRST_PAGE + 2)), np.zeros(_DEPTH + 1 - FIRST_PAGE))
 

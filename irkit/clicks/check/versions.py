@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +17,14 @@ from irkit.clicks.protocols import StaticRanker
 from irkit.clicks.ranker import LearntRanker
 from irkit.clicks.screening import usable_pages
 from irkit.clicks.settings import FeedbackSettings
+from irkit.clicks.simulation.remembered import RememberedFeatures
 from irkit.clicks.store import WeightStore
 from irkit.errors import ConfigError
 from irkit.formats.clicks.log import read_logs
 from irkit.formats.clicks.pages import NO_SESSION, Pages, mix
 from irkit.index.reader import Index
+from irkit.search.engine import Engine
+from irkit.stages.features import Features
 from irkit.storage.arrays import Array, Floats
 
 _HELD_OUT_SHARE = 0.35
@@ -41,6 +45,11 @@ class Checker:
     base: StaticRanker
     settings: FeedbackSettings
 
+    @cached_property
+    def features(self) -> Features:
+        """Shared by all the versions that are published and ranked with, as they meet the same queries."""
+        return RememberedFeatures(Engine(self.index))
+
     def try_update(
         self, knowledge: Knowledge, live: Weights | None, pages: Pages, keys: Array, watched: Sequence[str]
     ) -> Comparison:
@@ -49,7 +58,9 @@ class Checker:
         if len(held_out.click_ranks) < LEAST_CLICKS:
             return Comparison(Check.of(0.0, 1.0, held_out.size), {})
         knowledge.observe(tried, self.index, self.settings)
-        return self._compare(held_out, live, knowledge.publish(self.index, self.settings), watched)
+        return self._compare(
+            held_out, live, knowledge.publish(self.index, self.settings, self.features), watched
+        )
 
     def evaluate(
         self, store: Path | str, logs: Sequence[Path | str], version: int | None, against: int | None
@@ -89,7 +100,7 @@ class Checker:
         return compare(pages, self.index, rankers, self.settings.filters, watched)
 
     def _ranking(self, weights: Weights | None) -> Rank:
-        ranker = LearntRanker(weights, self.index)
+        ranker = LearntRanker(weights, self.index, features=self.features)
         return lambda queries, depth: ranker.rank(queries, self.base, depth)
 
 
