@@ -34,7 +34,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
 
 
 def record_path(run: Path) -> Path:
-    return run.with_suffix(ENDING)
+    return run.with_name(run.name.removesuffix(".run") + ENDING)
 
 
 def load_record(path: Path) -> Record | None:

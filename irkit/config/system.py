@@ -12,12 +12,13 @@ from irkit.errors import ConfigError
 from irkit.pipeline.chain import Chain, stage
 from irkit.pipeline.inputs import RunInput
 from irkit.pipeline.stage import MAX_DEPTH, Composable, Role, Stage
-from irkit.scoring.models import MODELS
+from irkit.scoring.models import MODELS, FieldWeights
 from irkit.settings.python import tree_of
-from irkit.settings.ranges import Fraction
+from irkit.settings.ranges import Fraction, Positive
 from irkit.settings.typed import Reader
 from irkit.settings.variants import Variants, from_keys, keys_of, to_keys
 from irkit.settings.yaml_tree import Value
+from irkit.stages.boost import Boost
 from irkit.stages.dependence import Dependence, DependenceWeights
 from irkit.stages.emphasis import Emphasise
 from irkit.stages.expand import NEED_A_RANKING, Expand
@@ -36,8 +37,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "neighbours": {},
     },
 }
-_MODELS = ChainMap[str, Any](MODELS, {Sirchmunk.name: Sirchmunk})
-_BESIDE_A_PIPELINE = ("pipeline", "expansion", "neighbours", "remove_self", "weights", *SERVING_KEYS)
+_BESIDE_A_PIPELINE = (
+    "pipeline",
+    "expansion",
+    "neighbours",
+    "remove_self",
+    "half_life",
+    "signals",
+    "weights",
+    *SERVING_KEYS,
+)
 
 
 class _Keys(Composable):
@@ -95,6 +104,16 @@ class Neighbours(_Keys):
     settings = Smooth
 
 
+class SirchmunkKeys(Struct, frozen=True, forbid_unknown_fields=True):
+    """`model: sirchmunk` stands for the stage of that name, which also takes the decay and the signals."""
+
+    name: ClassVar[str] = Sirchmunk.name
+    field_weights: FieldWeights = {}
+
+
+_MODELS = ChainMap[str, Any](MODELS, {SirchmunkKeys.name: SirchmunkKeys})
+
+
 class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A system's keys, beside those of its model."""
 
@@ -109,6 +128,8 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     neighbours: Neighbours | None = None
     rescore: RunInput | None = None  # rank only this run's documents
     remove_self: bool = False
+    half_life: Positive | None = None
+    signals: dict[str, float] | None = None
     weights: Path | None = None  # a store of weights learnt from clicks
     explore: bool = False
     strength: Fraction | None = None
@@ -124,9 +145,14 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             stages = with_feedback(stages, from_keys(Expand, self.expansion.given))
         if self.neighbours:
             stages.append(from_keys(Smooth, self.neighbours.given))
+        if self._boosts() and not isinstance(self.model, SirchmunkKeys):
+            stages.append(Boost(**self._boosts()))
         if self.weights:
             stages.append(Learnt(weights=self.weights, **self._serving()))
         return Chain(stages)
+
+    def _boosts(self) -> dict[str, Any]:
+        return {key: value for key in ("half_life", "signals") if (value := getattr(self, key))}
 
     def _serving(self) -> dict[str, Any]:
         """The keys that were given about how the learnt weights are served."""
@@ -142,8 +168,8 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return [*emphasis, dependence] if self.dependence == "pairs" else [dependence, *emphasis]
 
     def _search_stages(self) -> list[Stage]:
-        if isinstance(self.model, Sirchmunk):
-            return [self.model]
+        if isinstance(self.model, SirchmunkKeys):
+            return [Sirchmunk(field_weights=self.model.field_weights, **self._boosts())]
         if not self.rescore:
             return [Retrieve(model=self.model)]
         rescore = stage("rescore", model=self.model.name, depth=MAX_DEPTH, **to_keys(self.model))
@@ -155,7 +181,7 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ConfigError("dependence_weights has no effect without dependence. Set it, or remove them.")
         if not self.weights and (idle := list(self._serving())):
             raise ConfigError(f"{idle[0]} has no effect without weights. Name a store, or remove it.")
-        if isinstance(self.model, Sirchmunk) and (
+        if isinstance(self.model, SirchmunkKeys) and (
             has_dependence or self.emphasis or self.expansion or self.rescore
         ):
             raise ConfigError(

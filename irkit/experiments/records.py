@@ -14,6 +14,7 @@ from irkit.config.record import FORMAT_VERSION, Record, load_record, record_path
 from irkit.errors import InputError
 from irkit.evaluation.residual import merged_seen, seen_documents
 from irkit.experiments import fingerprints as parts
+from irkit.formats.runs import run_name
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.stage import MAX_DEPTH
 from irkit.stages.expand import judgment_files
@@ -66,7 +67,12 @@ def feedback_seen(chains: Iterable[Chain]) -> dict[str, list[str]]:
 def record_fusion(output: Path, runs: Sequence[Path], depth: int, **settings: Any) -> None:
     """Give a run that was fused from irkit's own a record, so that it goes out of date when they do."""
     records = [record for run in runs if (record := own_record(run))]
-    if not (records and output.is_file()):
+    output = output.resolve()
+    if not output.is_file():
+        return
+    if not records:
+        if (earlier := load_record(record_path(output))) and earlier.command == "fuse":
+            record_path(output).unlink()
         return
     inherited = {
         part: "+".join(sorted(known))
@@ -79,7 +85,7 @@ def record_fusion(output: Path, runs: Sequence[Path], depth: int, **settings: An
     config |= {"output": os.path.abspath(output.parent), "depth": depth}
     record = Record(
         FORMAT_VERSION,
-        config | {"systems": {output.stem: {"pipeline": [fusion]}}},
+        config | {"systems": {run_name(output): {"pipeline": [fusion]}}},
         inherited | parts.file_parts((run.absolute(), file_hash(run)) for run in runs),
         {output.name: file_hash(output)},
         {"irkit": __version__, "python": platform.python_version()},
@@ -92,7 +98,11 @@ def record_fusion(output: Path, runs: Sequence[Path], depth: int, **settings: An
     write_record(output, record)
 
 
-def fused_runs(record: Record) -> list[Path]:
-    """The runs that `irkit fuse` made this one from."""
+def fusion_of(record: Record) -> dict[str, Any]:
+    """The settings with which `irkit fuse` made a run."""
     (system,) = record.config["systems"].values()
-    return [Path(branch[0]["run_file"]["run"]) for branch in system["pipeline"][0]["fuse"]["systems"]]
+    return system["pipeline"][0]["fuse"]
+
+
+def fused_runs(record: Record) -> list[Path]:
+    return [Path(branch[0]["run_file"]["run"]) for branch in fusion_of(record)["systems"]]

@@ -15,7 +15,7 @@ from irkit.experiments import fingerprints as parts
 from irkit.experiments import recipes
 from irkit.experiments.experiment import Experiment
 from irkit.experiments.provenance import Recipe
-from irkit.experiments.records import fused_runs, own_record, seen_by
+from irkit.experiments.records import fused_runs, fusion_of, own_record, seen_by
 from irkit.storage.digests import file_hash
 
 LEFT_OVER = "left by a system that is no longer in the config"
@@ -179,7 +179,7 @@ def _changed_parts_of_fusion(record: Record) -> str:
 
 
 def _fusing_again(path: Path, record: Record) -> list[str]:
-    fusion = record.config["systems"][path.stem]["pipeline"][0]["fuse"]
+    fusion = fusion_of(record)
     options = ["--method", fusion["method"], "-k", fusion["k"], "--depth", record.config["depth"]]
     options += [word for weight in fusion.get("weights") or () for word in ("-w", weight)]
     return list(map(str, ["fuse", *fused_runs(record), "-o", path, *options]))

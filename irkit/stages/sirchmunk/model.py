@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from irkit.errors import ConfigError
 from irkit.pipeline.query import Query
 from irkit.query.tree import InField, Term
+from irkit.stages.boost.factors import document_factors, require_field
 from irkit.storage.arrays import Array, Floats, Ints
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 TITLE_BOOST = 3.0
 PENALTY = 0.4  # when fewer than half the query's terms match
-DATE_FIELD = "date"
 
 
 class _Matches(NamedTuple):
@@ -42,8 +41,10 @@ class SirchmunkModel:
         title = {"title": TITLE_BOOST} if "title" in self._index.fields else {}
         self._boosts = dict(field_weights or title)
         for name in self._boosts:
-            self._require(name, "field_weights", None)
-        self._factors = self._document_factors(half_life, signals or {})
+            require_field(self._index, name, "field_weights", None)
+        self._factors = (
+            document_factors(self._index, half_life, signals or {}) if half_life or signals else None
+        )
         self._ratio = 0.0
 
     def with_ratio(self, ratio: float) -> "SirchmunkModel":
@@ -111,33 +112,6 @@ class SirchmunkModel:
             scores *= self._factors[docs]
         penalties = np.where(2 * matched < len(terms), PENALTY, 1.0)
         return _Matches(docs, penalties * (scores + self._ratio * matched), penalties)
-
-    def _document_factors(self, half_life: float | None, signals: Mapping[str, float]) -> Floats | None:
-        """1 + weight x ln(1 + value) over the signals, halved for each half-life of age."""
-        if half_life is None and not signals:
-            return None
-        factors = np.ones(self._index.size)
-        for name, weight in signals.items():
-            self._require(name, "signals", "number")
-            factors += weight * np.log1p(np.nan_to_num(self._index.field_values(name)).clip(0))
-        if half_life is not None:
-            self._require(DATE_FIELD, "half_life", "date")
-            dates = self._index.field_values(DATE_FIELD)
-            dated = ~np.isnan(dates)
-            years, rest = np.divmod(dates[dated].astype(np.int64), 10_000)
-            months = ((years - 1970) * 12 + rest // 100 - 1).astype("datetime64[M]")
-            days = months.astype("datetime64[D]").astype(np.int64) + rest % 100
-            factors[dated] *= 0.5 ** ((days.max(initial=-(10**9)) - days) / half_life)
-        return factors
-
-    def _require(self, name: str, setting: str, kind: str | None) -> None:
-        fields = [field for field, its_kind in self._index.fields.items() if kind in (None, its_kind)]
-        if name not in fields:
-            lists = {"number": " and index.numeric", "date": " and index.dates"}.get(kind or "", "")
-            raise ConfigError(
-                f"{setting} needs the {kind or 'text'} field '{name}', which the index lacks. "
-                f"List it in collection.fields{lists}."
-            )
 
 
 def _looked_up(ordered: Array, values: Floats, docs: Ints) -> Floats:
