@@ -116,7 +116,8 @@ def evaluate(
     if form == "json":
         click.echo(json.dumps({"version": version, "against": against, **structs.asdict(check)}, indent=2))
     else:
-        click.echo(f"Version {version} against version {against}, {check}.")
+        name = "A trial version" if version is None else f"Version {version}"
+        click.echo(f"{name} against version {against}, {check}.")
 
 
 @feedback.command()

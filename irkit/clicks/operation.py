@@ -106,9 +106,7 @@ def _new_pages(
 ) -> tuple[Log, Counter[str]]:
     """The pages to learn, and counts of what was left out."""
     counts = Counter({"pages read": read.pages.size, **read.problems.counts})
-    _, firsts = np.unique(read.keys, return_index=True)
-    new = np.zeros(read.pages.size, np.bool_)
-    new[firsts] = ~store.has_learnt(read.keys[firsts], store.head)
+    new = read.firsts & ~store.has_learnt(read.keys, store.head)
     counts[REPEATED] = int((~new).sum())
     forgotten = forgotten_in(store)
     refused = new & forgotten.refused(read.pages, index.analyzer)

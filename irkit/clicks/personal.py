@@ -51,6 +51,7 @@ _PHONE = re.compile(
 _LOCAL_PHONE = re.compile(r"(?<![\w-])[2-9]\d\d-\d{4}(?![\w-])")
 _CARD = re.compile(r"\d{14,19}|\d{4} \d{4} \d{4} \d{3,7}|\d{4} \d{6} \d{4,5}|\d{8} \d{8}|\d{6} \d{13}")
 _MOST_GROUPS = 19
+_MOST_DIGITS = 200  # more are pasted records, not a query
 _SERIES_STEP = 110  # as from one year or one model to the next
 
 
@@ -59,8 +60,8 @@ def is_personal(text: str) -> bool:
     text = _plain(text)
     if _has_address(text):
         return True
-    if sum(map(text.count, "0123456789")) < 7:
-        return False
+    if not 7 <= (digits := sum(map(text.count, "0123456789"))) <= _MOST_DIGITS:
+        return digits > _MOST_DIGITS
     text = _DATE.sub(",", _ISBN.sub(_unless_isbn, text))
     if any(not found.endswith("00") for found in _LOCAL_PHONE.findall(text)):
         return True

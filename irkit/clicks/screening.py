@@ -8,13 +8,13 @@ import numpy as np
 from irkit.clicks.forgetting import flags_of
 from irkit.clicks.health import Health
 from irkit.clicks.personal import has_address, is_personal
-from irkit.clicks.settings import FeedbackSettings, FilterSettings
+from irkit.clicks.settings import FeedbackSettings
 from irkit.formats.clicks.page import format_day
 from irkit.formats.clicks.pages import Pages
 from irkit.storage.arrays import Array, Flags
 
 STRAY = "pages dropped: dated long after the rest"
-BROKEN = "pages dropped: click tracking broken that day"
+BROKEN = "pages dropped: click tracking was broken"
 OLD = "pages dropped: too old for keep_days"
 PERSONAL = "pages dropped: personal data in the query"
 WITHHELD = "withheld id"  # no index has it, as an id holds no white space
@@ -23,6 +23,7 @@ _EVIDENCE_SHARE = 0.75  # of keep_days; the rest is how long a version can be ro
 _GAP_DAYS, _STRAY_SHARE, _LONE_PAGES, _LONE_SHARE = 3, 0.05, 10, 0.01
 _LONG_GAP_DAYS, _MINGLED_SHARE = 7, 0.4
 _USUAL_DAYS, _LEAST_MISSING_CLICKS = 28, 20
+_OUTAGE_SECONDS, _OUTAGE_QUERIES = 3 * 3600, 10
 
 log = logging.getLogger(__name__)
 
@@ -47,14 +48,18 @@ def usable_pages(
 
     drop(STRAY, strays := stray_pages(days, health.pages, health.today))
     drop(OLD, days < first_day_kept(int(days[usable].max(initial=health.today or 0)), settings))
-    broken = broken_days(pages, ~strays, health, settings.filters) if usable.any() else []
-    drop(BROKEN, np.isin(days, broken))
-    if counts[BROKEN]:
-        log.warning(
-            "There are far fewer clicks than usual on %s, so those pages were left out. If tracking was not "
-            "broken, learn the log again with feedback.filters.broken_tracking=0.",
-            ", ".join(map(format_day, broken)),
-        )
+    if usable.any() and settings.filters.broken_tracking:
+        # A broken timer reports every dwell as 0.
+        clicks = np.bincount(pages.click_pages, ~(pages.dwell < settings.filters.min_dwell), pages.size)
+        quiet_days = broken_days(days[~strays], clicks[~strays], health, settings.filters.broken_tracking)
+        broken = usable & (np.isin(days, quiet_days) | outages(pages, clicks > 0))
+        drop(BROKEN, broken)
+        if broken.any():
+            log.warning(
+                "There are far fewer clicks than usual on %s, so those pages were left out. If tracking was "
+                "not broken, learn the log again with feedback.filters.broken_tracking=0.",
+                ", ".join(map(format_day, np.unique(days[broken]).tolist())),
+            )
     if counts[OLD] == new.sum() > 0:
         log.warning(
             "Every new page is too old beside the store's last day, %s. If that date is wrong, remove it "
@@ -99,12 +104,26 @@ def _mingled(flags: Flags) -> bool:
     return np.count_nonzero(flags[1:] & ~flags[:-1]) > flags.sum() / 4
 
 
-def broken_days(pages: Pages, counted: Flags, health: Health, settings: FilterSettings) -> list[int]:
-    """The days with a small part of the clicks that the days around them lead one to expect."""
-    days, of_page = np.unique(pages.days[counted], return_inverse=True)
-    lasting = ~(pages.dwell < settings.min_dwell)  # a broken timer reports every dwell as 0
-    clicks = np.bincount(of_page, np.bincount(pages.click_pages, lasting, pages.size)[counted])
-    sizes = np.bincount(of_page)
+def outages(pages: Pages, clicked: Flags) -> Flags:
+    """The pages of hours on end in which nobody clicked, under many queries that usually get clicks."""
+    order, found = np.argsort(pages.times, kind="stable"), np.zeros(pages.size, np.bool_)
+    usual = np.bincount(pages.queries, clicked) / np.bincount(pages.queries).clip(1)
+    ends = np.append(np.flatnonzero(clicked[order]), pages.size)
+    starts = np.append(0, ends[:-1] + 1)
+    for start, end in np.column_stack([starts, ends])[ends - starts >= _LEAST_MISSING_CLICKS]:
+        rows = order[start:end]
+        found[rows] = (
+            np.ptp(pages.times[rows]) >= _OUTAGE_SECONDS
+            and usual[pages.queries[rows]].sum() >= _LEAST_MISSING_CLICKS
+            and len(np.unique(pages.queries[rows])) >= _OUTAGE_QUERIES
+        )
+    return found
+
+
+def broken_days(page_days: Array, page_clicks: Array, health: Health, share: float) -> list[int]:
+    """The days with under this share of the clicks that the days around them lead one to expect."""
+    days, of_page = np.unique(page_days, return_inverse=True)
+    sizes, clicks = np.bincount(of_page), np.bincount(of_page, page_clicks)
     totals = {day: (figures[0], figures[2]) for day, figures in health.days.items()}
     totals |= zip(days.tolist(), zip(sizes.tolist(), clicks.tolist(), strict=True), strict=True)
     broken = []
@@ -113,6 +132,6 @@ def broken_days(pages: Pages, counted: Flags, health: Health, settings: FilterSe
         others = [totals[other] for other in range(day - _USUAL_DAYS, day + _USUAL_DAYS) if other in totals]
         rates = [clicked / count for count, clicked in others if clicked >= _LEAST_MISSING_CLICKS]
         expected = size * float(np.quantile(rates, 0.5, method="higher")) if rates else 0.0
-        if found < settings.broken_tracking * expected and expected - found >= _LEAST_MISSING_CLICKS:
+        if found < share * expected and expected - found >= _LEAST_MISSING_CLICKS:
             broken.append(day)
     return broken

@@ -339,4 +339,4 @@ def query_id(query: str) -> str:
 
 def _make_private(path: Path) -> None:
     with contextlib.suppress(FileNotFoundError, PermissionError):  # a file that its owner has shared
-        path.chmod(_PRIVATE)
+        path.chmod(path.stat().st_mode & _PRIVATE)

@@ -82,10 +82,12 @@ def test_the_models_gradient_is_that_of_its_likelihood():
 
 
 def test_a_good_update_goes_live_with_all_its_pages_and_no_alarm(shop, store):
-    update = irkit.learn(shop, store, write_log("log", visits(shop, 2000)), regression="watched.tsv")
+    rehearsed = irkit.check_version(shop, store, write_log("log", visits(shop, 2000)))
+    assert not store.exists()
+    update = irkit.learn(shop, store, "log", regression="watched.tsv")
     assert (update.live, update.held, update.alarms, update.version.check.verdict) == (1, None, [], "better")
     assert update.counts["pages learnt"] == 2000 > 2 * update.version.check.pages
-    assert irkit.check_version(shop, store) == update.version.check
+    assert irkit.check_version(shop, store) == update.version.check == rehearsed
     assert irkit.check_version(shop, store, "log").pages == 0
     check = irkit.check_version(shop, store, ["log", write_log("next", visits(shop, 900, 1))])
     assert (check.verdict, check.pages) == ("better", 900)
@@ -132,6 +134,21 @@ def test_held_back_pages_are_never_lost(shop, store):
     assert "Version 5 is live" in command("feedback", "accept", "shop.yaml").stdout
     assert status(store)["overall"]["pages"] == 1800
     assert "Nothing new" in command("feedback", "learn", "shop.yaml", "0.jsonl", "1.jsonl", "2.jsonl").stdout
+
+
+def test_any_text_can_be_checked(shop, store):
+    odd = ["", "the", "#combine( red", "😀", "red " * 20_000, " ".join(f"w{n}" for n in range(40)), "a\0b"]
+    pages = [each | {"query": odd[n % len(odd)]} for n, each in enumerate(visits(shop, 140))]
+    update = irkit.learn(shop, store, write_log("log", pages + visits(shop, 200, 1)))
+    assert update.counts["pages learnt"] == 340 and update.version.check.low > -1
+
+
+def test_the_fall_of_a_clear_best_match_is_never_excused(tmp_path, store):
+    shop = make_shop(tmp_path / "index", [("exact", "red lamp deluxe")])
+    Path("watched.tsv").write_text("t1\tred lamp deluxe\n", encoding="utf-8")
+    pages = visits(shop, 3000, wanted=range(1, 8), kinds=["red lamp deluxe"])
+    update = irkit.learn(shop, store, write_log("log", pages), regression="watched.tsv")
+    assert update.held == 1 and "exact fell from rank 1" in update.alarms[0]
 
 
 def test_added_products_raise_no_alarm(shop, store, tmp_path):

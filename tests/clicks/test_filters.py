@@ -95,3 +95,11 @@ def test_a_day_of_broken_tracking_changes_nothing(teach, shown, store, learner, 
     assert (teach(pages).counts[BROKEN], live_weights(store)) == (200, before)
     assert "2026-03-02" in caplog.text
     assert teach(pages, filters=FilterSettings(broken_tracking=0)).counts[LEARNT] == 200
+
+
+def test_an_outage_across_midnight_is_dropped(teach, shown):
+    clicks = [[] if 200 <= number < 360 or number % 2 else shown[:1] for number in range(600)]
+    pages = [
+        page(f"knee {number % 15}", shown, each, second=300 * number) for number, each in enumerate(clicks)
+    ]
+    assert teach(pages).counts[BROKEN] == 161

@@ -118,7 +118,9 @@ def test_chinese_pages_and_a_week_of_clicks(here):
                 else f"适用于各种{kind}，保护您的{kind}。"
             )
             title = f"星河{kind}{variant}"
-            page = f"<title>{title}</title><nav>首页</nav><h1>{title}</h1><p>{text}</p>"
+            page = (
+                f"<title>{title}</title><nav>首页</nav><h1>{title}</h1><p>{text}</p><price>{at * 20}</price>"
+            )
             write(f"pages/p{number}{at:02}.html", page if at != 4 else page.partition("</title>")[2])
     for visit in range(2100):
         number, time = visit % 5, f"2026-03-0{1 + visit // 300} {visit % 300 // 60:02}:{visit % 60:02}:00"
@@ -131,6 +133,8 @@ def test_chinese_pages_and_a_week_of_clicks(here):
     variables, output = follow("howto-clicks.md")
     assert all(variants[result.id] in WANTED for result in variables["results"][:4])
     assert variants[variables["searcher"].search(KINDS[0])[0].id] not in WANTED
+    assert {int(result.id[2:]) for result in variables["cheap"]} <= set(range(5)) and variables["cheap"]
+    assert not {result.id for result in variables["results"]} & {each.id for each in variables["second_page"]}
     assert any("learnt from clicks  version 1" in printed for printed in output)
     assert any("\n     全国联保" in printed for printed in output)  # neither the menu nor the title again
 

@@ -44,8 +44,9 @@ def compare(
     watched: Sequence[str] = (),
 ) -> Comparison:
     """`rankers` are the static system, the old version and the new. `watched` queries get own estimates."""
-    pages = with_reformulations(pages, pages.queries)
-    pages = pages.take(~np.logical_or(*robot_pages(pages, pages.queries, filters)))
+    if pages.size:
+        pages = with_reformulations(pages, pages.queries)
+        pages = pages.take(~np.logical_or(*robot_pages(pages, pages.queries, filters)))
     if len(pages.click_ranks) < LEAST_CLICKS:
         return Comparison(Check.of(0.0, 1.0, pages.size), {})
     pages, watched_numbers, traffic = _sampled(pages, watched)

@@ -12,7 +12,7 @@ import numpy as np
 from irkit.clicks.check.comparison import LEAST_CLICKS, Comparison, Rank, compare
 from irkit.clicks.check.verdict import Check
 from irkit.clicks.health import Health
-from irkit.clicks.learning import Knowledge, Weights
+from irkit.clicks.learning import LEARNERS, Knowledge, Weights
 from irkit.clicks.protocols import StaticRanker
 from irkit.clicks.ranker import LearntRanker
 from irkit.clicks.screening import usable_pages
@@ -20,12 +20,12 @@ from irkit.clicks.settings import FeedbackSettings
 from irkit.clicks.simulation.remembered import RememberedFeatures
 from irkit.clicks.store import WeightStore
 from irkit.errors import ConfigError
-from irkit.formats.clicks.log import read_logs
+from irkit.formats.clicks.log import Log, read_logs
 from irkit.formats.clicks.pages import NO_SESSION, Pages, mix
 from irkit.index.reader import Index
 from irkit.search.engine import Engine
 from irkit.stages.features import Features
-from irkit.storage.arrays import Array, Floats
+from irkit.storage.arrays import Array, Flags, Floats
 
 _HELD_OUT_SHARE = 0.35
 _MOST_HELD_OUT, _MOST_TRIED = 30_000, 100_000  # pages
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class Evaluation(NamedTuple):
-    version: int
+    version: int | None  # None for one that is only tried
     against: int
     check: Check
 
@@ -66,6 +66,8 @@ class Checker:
         self, store: Path | str, logs: Sequence[Path | str], version: int | None, against: int | None
     ) -> Evaluation:
         """By default, compare a held-back version with the live one, or else the live one with its parent."""
+        if logs and version is None and against is None and _is_empty(store):
+            return Evaluation(None, 0, self._rehearse(read_logs(logs)))
         with WeightStore(store) as opened:
             chosen = opened.version(opened.head if version is None else version)
             if against is None:
@@ -81,17 +83,26 @@ class Checker:
                         "made. Name a click log that neither has learnt."
                     )
                 return Evaluation(chosen.number, against, chosen.check)
-            pages, keys, _, _ = read_logs(logs)
-            _, firsts = np.unique(keys, return_index=True)
-            known = opened.has_learnt(keys[firsts], chosen.number) | opened.has_learnt(keys[firsts], against)
+            read = read_logs(logs)
+            known = opened.has_learnt(read.keys, chosen.number) | opened.has_learnt(read.keys, against)
             old, new = opened.weights(against), opened.weights(chosen.number)
-        if not len(unseen := np.sort(firsts[~known])):
-            log.warning("These logs have no page that neither version has learnt, so they can show nothing.")
-            return Evaluation(chosen.number, against, Check.of(0.0, 1.0, 0))
-        pages, keys = pages.take(unseen), keys[unseen]
-        usable, _ = usable_pages(pages, np.ones(pages.size, np.bool_), Health(), self.settings)
-        pages = pages.take(usable & (_lots(pages, keys) < _MOST_TRIED / pages.size))
+        if known.all():
+            log.warning(
+                "These logs have no page that neither version has learnt, so they can show nothing. Name "
+                "later logs, or none for the check that `learn` made."
+            )
+        pages, keys, _, _ = self._usable(read, ~known)
+        pages = pages.take(_lots(pages, keys) * pages.size < _MOST_TRIED)
         return Evaluation(chosen.number, against, self._compare(pages, old, new, ()).check)
+
+    def _rehearse(self, read: Log) -> Check:
+        """The check that learning these pages into a new store would make."""
+        pages, keys, _, _ = self._usable(read, np.ones(read.pages.size, np.bool_))
+        knowledge = Knowledge(LEARNERS[self.settings.learner or "debiased"]())
+        return self.try_update(knowledge, None, pages, keys, ()).check
+
+    def _usable(self, read: Log, unseen: Flags) -> Log:
+        return read.take(usable_pages(read.pages, unseen & read.firsts, Health(), self.settings)[0])
 
     def _compare(
         self, pages: Pages, old: Weights | None, new: Weights | None, watched: Sequence[str]
@@ -104,11 +115,18 @@ class Checker:
         return lambda queries, depth: ranker.rank(queries, self.base, depth)
 
 
+def _is_empty(store: Path | str) -> bool:
+    if not Path(store).exists():
+        return True
+    with WeightStore(store) as opened:
+        return not opened.intact()
+
+
 def split(pages: Pages, keys: Array) -> tuple[Pages, Pages]:
     """The pages that a trial version learns, and those that are held out from it."""
-    lots = _lots(pages, keys)
-    tried = 1 - lots <= min(1 - _HELD_OUT_SHARE, _MOST_TRIED / pages.size)
-    return pages.take(tried), pages.take(lots < min(_HELD_OUT_SHARE, _MOST_HELD_OUT / pages.size))
+    lots, size = _lots(pages, keys), max(pages.size, 1)
+    tried = 1 - lots <= min(1 - _HELD_OUT_SHARE, _MOST_TRIED / size)
+    return pages.take(tried), pages.take(lots < min(_HELD_OUT_SHARE, _MOST_HELD_OUT / size))
 
 
 def _lots(pages: Pages, keys: Array) -> Floats:

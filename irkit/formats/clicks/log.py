@@ -31,6 +31,13 @@ class Log(NamedTuple):
     problems: Problems
     simulated: Flags
 
+    @property
+    def firsts(self) -> Flags:
+        """The pages that no earlier file has."""
+        found = np.zeros(len(self.keys), np.bool_)
+        found[np.unique(self.keys, return_index=True)[1]] = True
+        return found
+
     def take(self, chosen: Flags) -> "Log":
         if chosen.all():
             return self
