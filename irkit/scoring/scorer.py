@@ -1,5 +1,7 @@
 """A model's settings, ready to choose the formula for each leaf of a query."""
 
+import functools
+
 import numpy as np
 from msgspec import structs
 
@@ -13,6 +15,7 @@ from irkit.scoring.rules import Rule, parse_rule
 from irkit.storage.arrays import Floats, Ints
 
 _ANY_TERM = Term("")
+_IDF = Formula._fields.index("idf")
 
 
 class Scorer:
@@ -36,7 +39,10 @@ class Scorer:
         )
         self._rules = [*map(parse_rule, reversed(settings.get("rules", ()))), default]
         self.shared_formula = self._shared_formula()
-        self._term_formula = self.formula(_ANY_TERM, (), self.background(1, 1))
+        term = self.formula(_ANY_TERM, (), self.background(1, 1))
+        self._term_row, self._idf_of = np.array([term], np.float64), None
+        if isinstance(model, Saturating) and term.shape == SATURATION:  # then terms differ only in their idf
+            self._idf_of = functools.cache(functools.partial(model.idf, index.size))
 
     def formula(self, match: Match, context: tuple[str, ...], leaf: Background) -> Formula:
         """Set the model up for a leaf."""
@@ -52,22 +58,16 @@ class Scorer:
         return Background(cf, df, statistics.length, statistics.documents, statistics.empty_documents)
 
     def term_formulas(self, terms: Ints) -> tuple[Ints, Floats, Floats]:
-        """Return the df, the cf and a row of the formula for each term number, or -1 for an unseen term."""
-        seen = terms >= 0
-        df, cf = np.zeros(len(terms), np.int64), np.zeros(len(terms))
-        df[seen] = self.index.df[terms[seen]]
-        if (
-            isinstance(self.model, Saturating) and self._term_formula.shape == SATURATION
-        ):  # only the idf varies
-            formulas, idf, documents = (
-                np.empty((len(terms), len(Formula._fields))),
-                self.model.idf,
-                self.index.size,
-            )
-            formulas[:] = self._term_formula
-            formulas[:, Formula._fields.index("idf")] = [idf(documents, count) for count in df.tolist()]
-            return df, cf, formulas
-        cf[seen] = self.index.cf[terms[seen]]
+        """Return the df, the cf and a row of the formula for each term number, or -1 for an unseen term.
+
+        The cf is left at zero for a model that has no use for it, which spares reading it.
+        """
+        df = _counts_of(self.index.df, terms)
+        if self._idf_of:
+            formulas = self._term_row.repeat(len(terms), axis=0)
+            formulas[:, _IDF] = list(map(self._idf_of, df.tolist()))
+            return df, np.zeros(len(terms)), formulas
+        cf = _counts_of(self.index.cf, terms).astype(np.float64)
         leaves = map(self.background, cf.tolist(), df.tolist())
         return df, cf, np.array([self.formula(_ANY_TERM, (), leaf) for leaf in leaves], np.float64)
 
@@ -111,6 +111,11 @@ class Scorer:
             case Filter(belief=belief) | Expand(belief):
                 return structs.replace(tree, belief=self._mixture(belief))
         return tree
+
+
+def _counts_of(counts: Ints, terms: Ints) -> Ints:
+    """Look terms up, with zero for the number -1."""
+    return np.where(terms >= 0, counts[terms] if len(counts) else 0, 0)
 
 
 def _field_weights(index: Index, given: dict[str, float]) -> tuple[dict[str, float], bool]:

@@ -2,6 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -11,10 +12,14 @@ from irkit.index.build import build_index
 from irkit.index.settings import IndexSettings
 from irkit.query.binding import BindingRules, read_query
 from irkit.query.plain import weighted_query
+from irkit.query.tree import Leaf, Synonym, Term
 from irkit.scoring.models import ArrayModel, Bm25, Dirichlet, JelinekMercer, LuceneDirichlet, TwoStage
 from irkit.search.engine import Engine
+from irkit.search.hits import Hits, ranking_order
 from irkit.search.topk import store
 from irkit.search.topk.lists import WINDOW
+from irkit.search.topk.selection import Top, select_best
+from irkit.storage.arrays import read_only
 from tests.oracle.models import EVERY_MODEL, ArrayBm25, Dph, Statistics, leaf_scores, query_weight
 
 SIZE, VOCABULARY = 3 * WINDOW + 77, 60
@@ -201,10 +206,29 @@ def test_huge_counts_and_queries_of_very_many_terms(index_of, model):
 
 
 def test_a_list_with_more_distinct_impacts_than_codes(index_of):
-    documents = [(str(n), "x " * (1 + n % 7) + "b " * (n % 11)) for n in range(5 * WINDOW)]
-    index = index_of(documents)
-    tree = read_query("#wsyn(1 x 0.37 b)", BindingRules(index.analyzer, {}))
-    (hits,) = Engine(index).rank([tree], Bm25(), index.size)
-    tf = ((1 + hits.docs % 7) + 0.37 * (hits.docs % 11)) / 1.37
+    periods, weights = np.array([13, 17, 19, 23]), np.sqrt([1.0, 2.0, 3.0, 5.0])
+    counts = np.arange(1, 5 * WINDOW)[:, None] % periods
+    texts = ["".join(map(str.__mul__, ["w ", "x ", "y ", "z "], row)) for row in counts.tolist()]
+    index = index_of([(str(number), text) for number, text in enumerate(texts)])
+    tree = Leaf(Synonym(tuple(map(Term, "wxyz")), tuple(weights.tolist())))
+    whole, top = (Engine(index).rank([tree], Bm25(), depth)[0] for depth in (index.size, 50))
+    tf = counts[whole.docs] @ weights / weights.sum()
     leaf = Statistics(index.size, 0, index.size, index.statistics.length, index.size)
-    np.testing.assert_allclose(hits.scores, leaf_scores(Bm25(), tf, index.lengths[hits.docs], leaf))
+    assert len(np.unique(whole.scores)) > 1 << 16
+    np.testing.assert_allclose(whole.scores, leaf_scores(Bm25(), tf, index.lengths[whole.docs], leaf))
+    assert listed([top]) == listed([whole.take(slice(50))])
+
+
+@pytest.mark.parametrize("size", [1, 24, 25, 700, 9000])
+def test_selection_has_the_order_of_every_ranking(size):
+    rng = np.random.default_rng(size)
+    kinds = rng.normal(size=size), rng.integers(0, 4, size), 1 + rng.integers(0, 50, size) * 1e-15
+    for kind, outlier, ranked, depth in product(
+        kinds, (0, 1e9, -np.inf), (True, False), (1, size // 3 + 1, size)
+    ):
+        hits = Hits(rng.permutation(size).astype(np.uint32), np.append(kind[1:], outlier).astype(float))
+        ranks = read_only(rng.choice(1 << 31, size if ranked else 0, replace=False).astype(np.uint32))
+        top, out = Top.with_room(4 * size + WINDOW, ranks), Hits(np.empty(depth, np.uint32), np.empty(depth))
+        top.docs[:size], top.scores[:size] = hits.docs, hits.scores
+        assert select_best(top, size, out.docs, out.scores) == depth
+        assert listed([out]) == listed([hits.take(ranking_order(hits, ranks)[:depth])])

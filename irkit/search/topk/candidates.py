@@ -18,6 +18,7 @@ LEAF = np.dtype([("list", np.int64), ("weight", np.float64), ("multiplier", np.i
 
 _HIGHEST_SUM = (1 << 16) - 1
 _MOST_LEAVES = 1 << 13  # with more, rounding alone would fill a sum
+_FEW_CANDIDATES = 24  # in a window
 _SHARE = 64  # rounding seldom adds more than one part in this many to what a leaf adds
 _ROUNDING = 1e-9  # of a score's largest part: far more than any error in adding it up
 _PREFETCHED, _CACHE_LINE = 256, 64  # bytes
@@ -42,11 +43,12 @@ class Estimate(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """Those of one window are next to each other, and ascend."""
+    """Those of one window are next to each other."""
 
     docs: UInts  # numbered within the shard
     sums: Array
     window_sums: Array  # by place in the window; zero between windows
+    groups: Ints  # working space for `_collect_many`
     window_bounds: Floats  # the windows' highest possible sums, and their numbers, in the order of visiting
     windows: Ints
 
@@ -128,7 +130,7 @@ def find_candidates(
     least = (reached - estimate.origin) * estimate.unit - estimate.margin
     threshold = signed(min(least, _HIGHEST_SUM)) if least > 1 else signed(1)
     count = _order_windows(lists, leaves, estimate.length_multiplier, out.window_bounds, out.windows)
-    size, crowd = signed(0), depth
+    size, narrowed, found = signed(0), depth, depth
     for visit in range(count):
         if out.window_bounds[visit] < threshold:
             break
@@ -140,11 +142,15 @@ def find_candidates(
             _add_where_matched(length_levels[first:], estimate.length_multiplier, sums)
         if size < depth:
             threshold = max(threshold, _within_reach(estimate, _surely_reached(sums, depth, out.sums[size:])))
-        size = _collect(sums, first, threshold, out.docs, out.sums, size)
-        if size > crowd:
+        if found > _FEW_CANDIDATES:
+            found = _collect_many(sums, first, threshold, out.groups, out.docs[size:], out.sums[size:])
+        else:
+            found = _collect_few(sums, first, threshold, out.docs[size:], out.sums[size:])
+        size += found
+        if size > narrowed + narrowed // 2:
             threshold, size = _narrow(out.docs, out.sums, size, depth, threshold, estimate)
-            crowd = size + size // 2
-    return _narrow(out.docs, out.sums, size, depth, threshold, estimate)[1] if size > depth else size
+            narrowed = max(size, depth)
+    return _narrow(out.docs, out.sums, size, depth, threshold, estimate)[1] if size > narrowed else size
 
 
 @kernel
@@ -235,9 +241,9 @@ def _kth_highest(sums: Array, k: int, least: int) -> int:
 
 
 @kernel
-def _collect(sums: Array, first_doc: int, threshold: int, docs: UInts, kept_sums: Array, size: int) -> int:
-    """Append the window's documents whose sums reach the threshold, and clear the sums."""
-    found = unsigned(size)
+def _collect_few(sums: Array, first_doc: int, threshold: int, docs: UInts, kept_sums: Array) -> int:
+    """List the window's documents whose sums reach the threshold, and clear the sums. Returns how many."""
+    found = unsigned(0)
     for first in range(0, len(sums), LANES):
         reaching = at_least(load(sums, first), threshold)
         while reaching:
@@ -250,6 +256,30 @@ def _collect(sums: Array, first_doc: int, threshold: int, docs: UInts, kept_sums
 
 
 @kernel
+def _collect_many(
+    sums: Array, first_doc: int, threshold: int, groups: Ints, docs: UInts, kept_sums: Array
+) -> int:
+    """Do as `_collect_few` without branching: each round takes a document from every group with any."""
+    found = count = unsigned(0)
+    for first in range(0, len(sums), LANES):
+        reaching = at_least(load(sums, first), threshold)
+        groups[count] = first << LANES | reaching
+        count += unsigned(reaching != 0)
+    while count:
+        left = unsigned(0)
+        for index in range(count):
+            group = groups[index]
+            place = unsigned((group >> LANES) + lowest_bit(group))
+            docs[found + index], kept_sums[found + index] = first_doc + signed(place), sums[place]
+            groups[left] = group = group & group - 1
+            left += unsigned(group & (1 << LANES) - 1 != 0)
+        found, count = found + count, left
+    for place in range(len(sums)):
+        sums[place] = 0
+    return signed(found)
+
+
+@kernel
 def _narrow(
     docs: UInts, sums: Array, size: int, depth: int, threshold: int, estimate: Estimate
 ) -> tuple[int, int]:
@@ -258,6 +288,7 @@ def _narrow(
     threshold = max(threshold, _within_reach(estimate, _kth_highest(sums[: padded(size)], depth, threshold)))
     kept = unsigned(0)
     for index in range(size):
-        docs[kept], sums[kept] = docs[index], sums[index]
-        kept += unsigned(sums[index] >= threshold)
+        total = sums[index]
+        docs[kept], sums[kept] = docs[index], total
+        kept += unsigned(total >= threshold)
     return threshold, signed(kept)

@@ -1,7 +1,7 @@
 """Scoring leaves' postings into the levels and codes of `lists.py`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from irkit.search.topk.lists import HEADER, LEVELS, WINDOW, Coded, highest, wind
 from irkit.storage.arrays import Array, Bytes, Floats, Ints, UInts
 from irkit.storage.bisection import advance
 
+Rows: TypeAlias = slice | Ints
+
 _CODES = 1 << 16
 _MEMO_BITS = 14
 _MIX = 0x2545F4914F6CDD1D
@@ -35,7 +37,7 @@ class Leaves(NamedTuple):
     cf: Floats
     formulas: Floats
 
-    def take(self, rows: slice | Ints) -> "Leaves":
+    def take(self, rows: Rows) -> "Leaves":
         return Leaves(self.df[rows], self.cf[rows], self.formulas[rows])
 
 
@@ -56,27 +58,26 @@ class _Pairs(NamedTuple):
 
 
 def encode(
-    scorer: Scorer, leaves: Leaves, counted: Counted, first_doc: int, documents: int
+    scorer: Scorer, leaves: Leaves, counted: Counted, document_lengths: Array, first_doc: int, documents: int
 ) -> tuple[Array, Coded]:
     """Score the postings. Returns the lists' headers, not yet laid out, and their contents."""
     (starts, docs, counts), index, shape = counted, scorer.index, leaves.formulas[0, 0]
     headers, levels = np.empty(len(leaves.df), HEADER), np.empty(len(docs), np.uint8)
     _describe(leaves.formulas, leaves.df, index.statistics.length / index.size, headers)
-    if shape == DIRICHLET or (shape == SATURATION and scorer.pools_fields):  # no length enters the impact
-        lengths = np.zeros(len(docs), np.uint32)
-    else:
-        lengths = np.empty(len(docs), np.uint32)
-        _gather_lengths(starts, docs, index.lengths, starts[:-1].copy(), lengths)
-    whole = _whole(counts) if shape == SATURATION and not scorer.pools_fields else None
+    by_length = not (shape == DIRICHLET or (shape == SATURATION and scorer.pools_fields))  # or it cancels out
+    lengths = np.empty(len(docs), np.uint32)
+    if by_length:
+        _gather_lengths(starts, docs, document_lengths, starts[:-1].copy(), lengths)
+    whole = _whole(counts) if shape == SATURATION and by_length else None
     if whole is not None and _level_counts(starts, whole, lengths, headers, levels):
         return headers, Coded(starts, docs, whole, levels, *_NO_PALETTE)
 
     pairs = _Pairs(np.zeros(len(starts), np.int64), *np.empty((2, len(docs))))
     palettes = np.empty(len(headers) * window_count(documents), np.int64)
     coded = Coded(starts, docs, lengths, levels, pairs.counts, palettes)
-    _number_pairs(counts, first_doc, np.full(1 << _MEMO_BITS, -1, np.int32), pairs, coded)
+    _number_pairs(counts, by_length, first_doc, np.full(1 << _MEMO_BITS, -1, np.int32), pairs, coded)
     coded = coded._replace(palette=_impacts(scorer, leaves, pairs))
-    _level_palettes(coded, pairs.starts, first_doc, headers)
+    _level_palettes(coded, pairs.starts, first_doc, np.empty(len(coded.palette), np.uint8), headers)
     return headers, coded
 
 
@@ -123,7 +124,7 @@ def _describe(formulas: Floats, df: Ints, average_length: float, headers: Array)
 
 
 @kernel
-def _gather_lengths(starts: Ints, docs: UInts, lengths: UInts, cursors: Ints, out: UInts) -> None:
+def _gather_lengths(starts: Ints, docs: UInts, lengths: Array, cursors: Ints, out: UInts) -> None:
     """Look up each posting's length, for all lists in one stretch of documents while that is in the cache."""
     limit = done = signed(0)
     while done < len(docs):
@@ -137,7 +138,7 @@ def _gather_lengths(starts: Ints, docs: UInts, lengths: UInts, cursors: Ints, ou
 
 
 @kernel
-def _take(values: UInts, rows: UInts, out: UInts) -> None:
+def _take(values: Array, rows: UInts, out: Array) -> None:
     for index in range(len(rows)):
         out[index] = values[rows[index]]
 
@@ -174,22 +175,43 @@ def _saturate(counts: UInts, lengths: UInts, header: Any, levels: Bytes) -> None
 
 
 @kernel
-def _number_pairs(counts: Array, first_doc: int, memo: Array, pairs: _Pairs, out: Coded) -> None:
+def _number_pairs(
+    counts: Array, by_length: bool, first_doc: int, memo: Array, pairs: _Pairs, out: Coded
+) -> None:
     """List the distinct pairs, and code each posting by its pair. The codes start out as the lengths."""
     size, windows = signed(0), len(out.palettes) // (len(out.starts) - 1)
     for number in range(len(out.starts) - 1):
-        base, first, docs = size, out.starts[number], out.docs[: out.starts[number + 1]]
+        rows, bases = (
+            slice(out.starts[number], out.starts[number + 1]),
+            out.palettes[number * windows :][:windows],
+        )
+        docs, own, codes = out.docs[rows], counts[rows], out.codes[rows]
+        listed = 0 if by_length else _number_counts(own, codes, pairs.counts[size:], pairs.lengths[size:])
+        base, first, size = size, len(docs) if listed else 0, size + listed
         for window in range(windows):
-            if size - base + WINDOW > _CODES:  # the codes could run out in this window
-                base = size
-            out.palettes[number * windows + window] = base
-            end = advance(docs, first, first_doc + (window + 1) * WINDOW)
-            if first < end:
-                size, first = (
-                    _number_window(counts[first:end], out.codes[first:end], memo, pairs, base, size),
-                    end,
-                )
+            bases[window] = base = size if size - base + WINDOW > _CODES else base  # or codes could run out
+            if first < len(docs):
+                end = advance(docs, first, first_doc + (window + 1) * WINDOW)
+                size, first = _number_window(own[first:end], codes[first:end], memo, pairs, base, size), end
         pairs.starts[number + 1] = size
+
+
+@kernel
+def _number_counts(counts: Array, codes: UInts, listed_counts: Floats, listed_lengths: Floats) -> int:
+    """For a formula that ignores the length, list every count from one up, if they are whole and few.
+
+    Returns how many, or else zero, and then leaves each code as a length of zero.
+    """
+    most, odd = np.uint32(0), False
+    for index in range(len(counts)):
+        codes[index] = code = np.uint32(np.int32(min(max(counts[index], 1), WINDOW)) - 1)
+        most, odd = max(most, code), odd | (code + 1 != counts[index])
+    if odd or most >= len(counts):
+        codes[:] = 0
+        return 0
+    for row in range(most + 1):
+        listed_counts[row], listed_lengths[row] = row + 1, 0.0
+    return signed(most) + 1
 
 
 @kernel
@@ -215,7 +237,9 @@ def _score_pairs(formulas: Floats, pairs: _Pairs, impacts: Floats) -> None:
 
 
 @kernel
-def _level_palettes(coded: Coded, palette_starts: Ints, first_doc: int, headers: Array) -> None:
+def _level_palettes(
+    coded: Coded, palette_starts: Ints, first_doc: int, by_row: Bytes, headers: Array
+) -> None:
     """Give the lists their bounds and the postings their levels, from the real impacts."""
     windows = len(coded.palettes) // len(headers)
     for number in range(len(headers)):
@@ -224,10 +248,15 @@ def _level_palettes(coded: Coded, palette_starts: Ints, first_doc: int, headers:
             header.upper_bound = max(header.upper_bound, value if np.isfinite(value) else np.inf)
             header.lower_bound = min(header.lower_bound, value)
         header.code_bytes = _code_bytes(palette_starts[number + 1] - palette_starts[number] - 1)
-        factor = LEVELS / header.upper_bound
-        for index in range(unsigned(coded.starts[number]), unsigned(coded.starts[number + 1])):
-            base = coded.palettes[unsigned(number * windows + (coded.docs[index] - first_doc) // WINDOW)]
-            coded.levels[index] = level_of(factor * coded.palette[unsigned(base + coded.codes[index])])
+        for row in range(palette_starts[number], palette_starts[number + 1]):
+            by_row[row] = level_of(LEVELS / header.upper_bound * coded.palette[row])
+        first, docs = coded.starts[number], coded.docs[: coded.starts[number + 1]]
+        bases = coded.palettes[number * windows :][:windows]
+        for window in range(windows):
+            if window == windows - 1 or bases[window + 1] != bases[window]:
+                end = advance(docs, first, first_doc + (window + 1) * WINDOW)
+                _take(by_row[bases[window] :], coded.codes[first:end], coded.levels[first:end])
+                first = end
 
 
 @kernel

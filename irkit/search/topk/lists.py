@@ -17,7 +17,7 @@ from irkit.storage.bisection import advance
 
 WINDOW = 1 << 14
 LEVELS = 254  # an impact that is the list's upper bound has this level, plus one
-_DENSE = 12  # a list is dense if it has one in this many documents
+_DENSE = 10  # a list is dense if it has one in this many documents
 
 _FACTS = (
     "scale",  # a factor of the impacts that goes into the leaf's weight instead, such as the idf

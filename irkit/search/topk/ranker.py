@@ -73,7 +73,9 @@ class SumRanker:
         except TooManyLeavesError:
             half = batch.size // 2
             return self.rank(batch.part(0, half), depth) + self.rank(batch.part(half, batch.size), depth)
-        return [Hits(docs[row, :size], scores[row, :size]) for row, size in enumerate(sizes.tolist())]
+        full = docs.shape[1]
+        rows = zip(docs, scores, sizes.tolist(), strict=True)
+        return [Hits(row, own) if size == full else Hits(row[:size], own[:size]) for row, own, size in rows]
 
     def score(self, batch: Batch, docs: UInts) -> Floats:
         """Score ascending documents for a batch's one query, to the last bit as `rank` does."""

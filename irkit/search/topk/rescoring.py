@@ -22,14 +22,13 @@ class Scratch(NamedTuple):
     """Working space for one window."""
 
     candidate_at: Array  # by place: the candidate's number plus one. Zero between windows.
-    lengths: Floats  # by candidate
     matched: Array  # the candidates that a leaf has, and their rows in its list
     rows: Array
 
 
 @kernel
 def add_impacts(
-    lists: Lists, leaves: Array, lengths: UInts, docs: UInts, scratch: Scratch, totals: Floats
+    lists: Lists, leaves: Array, lengths: Floats, docs: UInts, scratch: Scratch, totals: Floats
 ) -> None:
     """Sum the leaves' weighted impacts for some of the shard's documents, which come window by window."""
     first = 0
@@ -37,17 +36,17 @@ def add_impacts(
         end = first + 1
         while end < len(docs) and docs[end] // WINDOW == docs[first] // WINDOW:
             end += 1
-        _add_in_window(lists, leaves, lengths, docs[first:end], scratch, totals[first:end])
+        _add_in_window(lists, leaves, lengths[first:end], docs[first:end], scratch, totals[first:end])
         first = end
 
 
 @kernel
 def _add_in_window(
-    lists: Lists, leaves: Array, lengths: UInts, docs: UInts, scratch: Scratch, totals: Floats
+    lists: Lists, leaves: Array, lengths: Floats, docs: UInts, scratch: Scratch, totals: Floats
 ) -> None:
-    window, (candidate_at, own_lengths, matched, rows) = signed(docs[0]) // WINDOW, scratch
+    window, (candidate_at, matched, rows) = signed(docs[0]) // WINDOW, scratch
     for index in range(len(docs)):
-        totals[index], own_lengths[index] = 0.0, lengths[docs[index]]
+        totals[index] = 0.0
         candidate_at[docs[index] & (WINDOW - 1)] = index + 1
     for leaf in leaves:
         header = lists.headers[leaf.list]
@@ -74,7 +73,7 @@ def _add_in_window(
             palette = lists.floats[lists.words[header.palettes + window] :]
             _add_from_palette(palette, leaf.weight, matched[:count], rows, totals)
         else:
-            _add_saturated(header, leaf.weight, matched[:count], rows, own_lengths, totals)
+            _add_saturated(header, leaf.weight, matched[:count], rows, lengths, totals)
     for doc in docs:
         candidate_at[doc & (WINDOW - 1)] = 0
 

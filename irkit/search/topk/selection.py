@@ -7,7 +7,8 @@ import numpy as np
 from irkit.jit import kernel, signed, unsigned
 from irkit.storage.arrays import Floats, Ints, UInts
 
-_INSERTION_RUN = 24
+_FEW = 24  # entries, which are sorted fastest by insertion
+_WIDEST_DIGIT = 11  # bits
 
 
 class Top(NamedTuple):
@@ -17,7 +18,7 @@ class Top(NamedTuple):
     values: Floats  # the rest is working space
     spare: Floats
     keys: Ints
-    buckets: UInts
+    order: UInts
 
     @staticmethod
     def with_room(size: int, tie_ranks: UInts) -> "Top":
@@ -85,67 +86,91 @@ def select_best(top: Top, size: int, docs: UInts, scores: Floats) -> int:
     if size > 2 * len(docs):
         _cut(top, size, len(docs))
         size = len(docs)
+    ranks, keys, best = top.keys[:size], top.keys[size : 2 * size], top.values[:size]
     for index in range(size):
-        top.keys[index] = _tie_rank(top, signed(top.docs[index])) << 32 | top.docs[index]
-    sorted_scores, keys = top.values[:size], top.keys[size : 2 * size]
-    _spread(top.scores[:size], top.keys[:size], top.buckets[: 2 * size + 1], sorted_scores, keys)
-    begin = 0
-    for end in top.buckets[: 2 * size]:  # crowded buckets are rare, so one insertion pass does the rest
-        if end - begin > _INSERTION_RUN:
-            _heap_sort(sorted_scores[begin:end], keys[begin:end])
-        begin = signed(end)
-    _insertion_sort(sorted_scores, keys)
+        ranks[index] = _tie_rank(top, signed(top.docs[index]))
+    order = top.order[:size]
+    _order_roughly(top.scores[:size], ranks, keys, order, top.order[size:])
+    for place in range(size):
+        index = order[place]
+        best[place], keys[place] = top.scores[index], ranks[index] << 32 | top.docs[index]
+    sort_descending(best, keys)
     for index in range(min(size, len(docs))):
-        docs[index], scores[index] = keys[index] & 0xFFFFFFFF, sorted_scores[index]
+        docs[index], scores[index] = keys[index] & 0xFFFFFFFF, best[index]
     return min(size, len(docs))
 
 
 @kernel
-def sort_descending(scores: Floats, keys: Ints) -> None:
-    """Sort both arrays by score, and then by key, highest first."""
-    if len(scores) > _INSERTION_RUN:
-        _heap_sort(scores, keys)
-    else:
-        _insertion_sort(scores, keys)
+def _order_roughly(scores: Floats, ranks: Ints, keys: Ints, order: UInts, spare: UInts) -> None:
+    """Order the entries by a radix sort on their rounded scores and their ranks, highest first."""
+    high, low, any_rank = -np.inf, np.inf, 0
+    for index in range(len(scores)):
+        order[index] = index
+        high, low, any_rank = max(high, scores[index]), min(low, scores[index]), any_rank | ranks[index]
+    if len(scores) <= _FEW or not high - low < 1e290:
+        return
+    digit, rank_bits = min(_bit_length(len(scores)) - 1, _WIDEST_DIGIT), _bit_length(any_rank)
+    passes = -(-(rank_bits + min(_bit_length(len(scores)) + 6, 20)) // digit)
+    steps = (1 << passes * digit - rank_bits) - 1
+    scale = steps / max(high - low, 1e-290)
+    for index in range(len(scores)):
+        keys[index] = (
+            min(signed((high - scores[index]) * scale), steps) << rank_bits | any_rank - ranks[index]
+        )
+    other, buckets = spare[: len(order)], spare[len(order) :][: 1 << digit]
+    if passes % 2:
+        order, other = other, order
+        for index in range(len(order)):
+            order[index] = index
+    for number in range(passes):
+        _sort_by_digit(keys, number * digit, buckets, order, other)
+        order, other = other, order
 
 
 @kernel
-def _spread(scores: Floats, keys: Ints, buckets: UInts, out_scores: Floats, out_keys: Ints) -> None:
-    """A counting sort by coarse score, highest first. Leaves in `buckets` where each one ends."""
-    high, low = -np.inf, np.inf
-    for score in scores:
-        high, low = max(high, score), min(low, score)
-    scale = (len(buckets) - 2) / (high - low) if 1e-290 < high - low < 1e290 else 0.0
+def _bit_length(number: int) -> int:
+    bits = 0
+    while number >> bits:
+        bits += 1
+    return bits
+
+
+@kernel
+def _sort_by_digit(keys: Ints, shift: int, buckets: UInts, order: UInts, out: UInts) -> None:
+    """Reorder stably by one digit of the keys, which has as many values as there are buckets."""
+    mask, total = len(buckets) - 1, 0
     for bucket in range(len(buckets)):
         buckets[bucket] = 0
-    for score in scores:
-        buckets[_bucket(high - score, scale) + 1] += 1
-    for bucket in range(1, len(buckets)):
-        buckets[bucket] += buckets[bucket - 1]
-    for index in range(len(scores)):
-        own = _bucket(high - scores[index], scale)
-        out_scores[buckets[own]], out_keys[buckets[own]] = scores[index], keys[index]
-        buckets[own] += 1
+    for index in range(len(keys)):
+        buckets[unsigned(keys[index] >> shift & mask)] += 1
+    for bucket in range(len(buckets)):
+        buckets[bucket], total = total, total + buckets[bucket]
+    for place in range(len(order)):
+        index = order[place]
+        own = unsigned(keys[index] >> shift & mask)
+        target = buckets[own]
+        out[target], buckets[own] = index, target + 1
 
 
 @kernel
-def _bucket(distance: float, scale: float) -> int:
-    return signed(distance * scale if scale else 0.0)
+def sort_descending(scores: Floats, keys: Ints) -> None:
+    """Sort both arrays by score and then by key, highest first: by insertion, while that is going well."""
+    moves = _FEW * (_FEW + 2 * len(scores))
+    for index in range(1, len(scores)):
+        score, key, place = scores[index], keys[index], unsigned(index)
+        while place and _beats(score, key, scores[place - unsigned(1)], keys[place - unsigned(1)]):
+            scores[place], keys[place] = scores[place - unsigned(1)], keys[place - unsigned(1)]
+            place -= unsigned(1)
+        scores[place], keys[place] = score, key
+        moves -= index - signed(place)
+        if moves < 0:
+            _heap_sort(scores, keys)
+            return
 
 
 @kernel
 def _beats(score: float, key: int, other_score: float, other_key: int) -> bool:
     return (score > other_score) | ((score == other_score) & (key > other_key))
-
-
-@kernel
-def _insertion_sort(scores: Floats, keys: Ints) -> None:
-    for index in range(1, len(scores)):
-        score, key, place = scores[index], keys[index], index
-        while place > 0 and _beats(score, key, scores[place - 1], keys[place - 1]):
-            scores[place], keys[place] = scores[place - 1], keys[place - 1]
-            place -= 1
-        scores[place], keys[place] = score, key
 
 
 @kernel

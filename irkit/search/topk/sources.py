@@ -11,8 +11,8 @@ from irkit.search.matching.fields import pooled_term_counts
 from irkit.search.matching.matcher import Matcher
 from irkit.search.sharded import ShardedMatcher
 from irkit.search.topk.batches import Key
-from irkit.search.topk.impacts import Counted, Leaves
-from irkit.storage.arrays import Ints, offsets_of
+from irkit.search.topk.impacts import Counted, Leaves, Rows
+from irkit.storage.arrays import offsets_of
 from irkit.storage.cache import Cache
 
 _REMEMBERED_LEAVES = 100_000
@@ -21,7 +21,7 @@ _REMEMBERED_LEAVES = 100_000
 class Source(NamedTuple):
     keys: Sequence[Key]
     leaves: Leaves
-    read: Callable[[Ints], Counted]  # the postings of some rows
+    read: Callable[[Rows], Counted]  # the postings of some rows
 
 
 class Sources:
@@ -58,8 +58,11 @@ class Sources:
             ),
         )
 
-        def read(rows: Ints) -> Counted:
-            lists = [self._sharded.scored_counts(matcher, scorer, matches[row], ()) for row in rows.tolist()]
+        def read(rows: Rows) -> Counted:
+            lists = [
+                self._sharded.scored_counts(matcher, scorer, matches[row], ())
+                for row in np.arange(len(matches))[rows].tolist()
+            ]
             docs, counts = map(np.concatenate, zip(*lists, strict=True))
             return Counted(offsets_of([len(listed.docs) for listed in lists]), docs, counts)
 

@@ -17,7 +17,7 @@ from irkit.search.matching.lists import runs_within
 from irkit.search.matching.matcher import Matcher
 from irkit.search.sharded import ShardedMatcher
 from irkit.search.topk.batches import Key
-from irkit.search.topk.impacts import encode
+from irkit.search.topk.impacts import Rows, encode
 from irkit.search.topk.lists import HEADER, Lists, lay_out, write_lists
 from irkit.search.topk.sources import Source, Sources
 from irkit.storage.arrays import Bytes, Ints
@@ -63,6 +63,9 @@ class ListStore:
         )
         self._size = min(_MEMORY, 4 * HEADER.itemsize * (whole_index + 1000))
         self._arena = _Arena(np.empty(self._size, np.uint8))
+        self._lengths = sharded.index.lengths
+        if statistics.longest < 1 << 16:  # more of them then stay in the processor's cache
+            self._lengths = self._lengths.astype(np.uint16)
         self._lock = threading.Lock()
         self._scored = threading.Condition(self._lock)
 
@@ -78,14 +81,14 @@ class ListStore:
                 arena.users += 1
                 directory = arena.directories[matcher, scorer]
             try:
-                numbers = directory.numbers
-                while missing := [key for key in keys if key not in numbers]:
+                while None in (numbers := list(map(directory.numbers.get, keys))):
+                    missing = [key for key, number in zip(keys, numbers, strict=True) if number is None]
                     self._fill(arena, directory, matcher, scorer, missing, divisible)
             except _FullError:
                 self._replace(arena, size)
                 size *= 2
             else:
-                yield arena.lists, np.array([numbers[key] for key in keys], np.int64)
+                yield arena.lists, np.array(numbers, np.int64)
                 return
             finally:
                 with self._lock:
@@ -109,40 +112,45 @@ class ListStore:
     ) -> None:
         """Store the lists, in groups, but for those that another thread takes."""
         for source in self._sources.of(matcher, scorer, keys):
-            if divisible and _POSTING_BYTES * source.leaves.df.sum() > self._shards * self._size // 2:
+            postings = int(source.leaves.df.sum())
+            if divisible and _POSTING_BYTES * postings > self._shards * self._size // 2:
                 raise TooManyLeavesError
-            for group in runs_within(source.leaves.df, _POSTINGS_AT_ONCE):
-                with self._claim(directory, source.keys, group) as rows:
-                    if rows:
-                        numbers = self._add(arena, matcher.shard, scorer, source, np.array(rows))
-                        directory.numbers.update(
-                            zip([source.keys[row] for row in rows], numbers, strict=True)
-                        )
-        with self._scored:
-            self._scored.wait_for(lambda: directory.claimed.isdisjoint(keys))
-
-    @contextmanager
-    def _claim(self, directory: _Directory, keys: Sequence[Key], group: slice) -> Iterator[list[int]]:
-        """Reserve for this thread the rows of the group that nobody has scored, or is scoring."""
-        with self._lock:
-            numbers, claimed = directory.numbers, directory.claimed
-            free = {
-                key: row
-                for row, key in enumerate(keys[group], group.start)
-                if key not in numbers and key not in claimed
-            }
-            claimed.update(free)
-        try:
-            yield list(free.values())
-        finally:
+            few = postings <= _POSTINGS_AT_ONCE
+            for group in (
+                [slice(0, len(source.keys))] if few else runs_within(source.leaves.df, _POSTINGS_AT_ONCE)
+            ):
+                rows, own = self._claim(directory, source.keys, group)
+                try:
+                    if own:
+                        numbers = self._add(arena, matcher.shard, scorer, source, rows)
+                        directory.numbers.update(zip(own, numbers, strict=True))
+                finally:
+                    with self._scored:
+                        directory.claimed.difference_update(own)
+                        self._scored.notify_all()
+        if directory.claimed:
             with self._scored:
-                claimed.difference_update(free)
-                self._scored.notify_all()
+                self._scored.wait_for(lambda: directory.claimed.isdisjoint(keys))
 
-    def _add(self, arena: _Arena, shard: Shard, scorer: Scorer, source: Source, rows: Ints) -> range:
+    def _claim(self, directory: _Directory, keys: Sequence[Key], group: slice) -> tuple[Rows, Sequence[Key]]:
+        """Reserve for this thread the rows of the group that nobody has scored, or is scoring."""
+        rows: Rows = group
+        with self._lock:
+            numbers, claimed, own = directory.numbers, directory.claimed, keys[group]
+            if not (numbers.keys().isdisjoint(own) and claimed.isdisjoint(own)):
+                rows = group.start + np.flatnonzero(
+                    [key not in numbers and key not in claimed for key in own]
+                )
+                own = [keys[row] for row in rows.tolist()]
+            claimed.update(own)
+        return rows, own
+
+    def _add(self, arena: _Arena, shard: Shard, scorer: Scorer, source: Source, rows: Rows) -> range:
         """Score and store some of the source's lists. Returns their numbers."""
         documents = shard.end - shard.first
-        headers, coded = encode(scorer, source.leaves.take(rows), source.read(rows), shard.first, documents)
+        headers, coded = encode(
+            scorer, source.leaves.take(rows), source.read(rows), self._lengths, shard.first, documents
+        )
         size = lay_out(headers, coded.starts, len(coded.palette), documents, 0)
         with self._lock:
             start = arena.used
@@ -150,4 +158,4 @@ class ListStore:
                 raise _FullError
             arena.used += size
         write_lists(coded, shard.first, documents, headers, arena.lists, start)
-        return range(start // HEADER.itemsize, start // HEADER.itemsize + len(rows))
+        return range(start // HEADER.itemsize, start // HEADER.itemsize + len(headers))

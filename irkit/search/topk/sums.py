@@ -62,11 +62,14 @@ class Workspace(NamedTuple):
         room, windows = documents + 4 * size + WINDOW + LANES, window_count(documents)
         top, shorts = Top.with_room(room, tie_ranks), np.zeros((4, WINDOW + LANES), np.uint16)
         candidates = Candidates(
-            top.docs, np.empty(room, np.uint16), shorts[0], np.empty(windows), np.empty(windows, np.int64)
+            top.docs,
+            np.empty(room, np.uint16),
+            shorts[0],
+            top.keys,
+            np.empty(windows),
+            np.empty(windows, np.int64),
         )
-        return Workspace(
-            np.empty(size, LEAF), candidates, Scratch(shorts[1], np.empty(WINDOW), shorts[2], shorts[3]), top
-        )
+        return Workspace(np.empty(size, LEAF), candidates, Scratch(shorts[1], shorts[2], shorts[3]), top)
 
 
 class ShardLists(NamedTuple):
@@ -119,8 +122,8 @@ def rank_sums(
     levels = LengthLevels(
         length.levels[shard.first_doc :], length.lowest, max(length.table[0] - length.lowest, 0.0)
     )
-    docs, totals, window_sums, bounds, windows = work.candidates
-    candidates = Candidates(docs, totals, window_sums, bounds, windows[: window_count(documents)])
+    docs, totals, window_sums, groups, bounds, windows = work.candidates
+    candidates = Candidates(docs, totals, window_sums, groups, bounds, windows[: window_count(documents)])
     for query in range(len(out.sizes)):
         leaves, earlier = work.leaves[: _order_leaves(shard, sums, query, work)], out.sizes[query]
         constant, length_weight = constants[query, 0], constants[query, 1]
@@ -129,7 +132,7 @@ def rank_sums(
         size = find_candidates(
             shard.lists, leaves, estimate, levels.levels, documents, depth, reached, candidates
         )
-        _score(shard, leaves, constants[query], length, work.scratch, top.docs[:size], top.scores)
+        _score(shard, leaves, constants[query], length, work, top.docs[:size], top.scores)
         for index in range(size):
             top.docs[index] += shard.first_doc
         for index in range(earlier):
@@ -156,7 +159,7 @@ def score_sum(
         work.leaves[: _order_leaves(shard, sums, signed(0), work)],
         constants[0],
         length,
-        work.scratch,
+        work,
         docs,
         out,
     )
@@ -185,15 +188,17 @@ def _score(
     leaves: Array,
     constants: Floats,
     length: LengthTerm,
-    scratch: Scratch,
+    work: Workspace,
     docs: UInts,
     out: Floats,
 ) -> None:
-    add_impacts(shard.lists, leaves, shard.lengths, docs, scratch, out)
-    constant, length_weight = constants[0], constants[1]
+    lengths, (constant, length_weight) = work.top.values, (constants[0], constants[1])
+    for index in range(len(docs)):  # in a loop of its own, so that the processor overlaps the cache misses
+        lengths[index] = shard.lengths[docs[index]]
+    add_impacts(shard.lists, leaves, lengths, docs, work.scratch, out)
     for index in range(len(docs)):
         score = out[index]
         if length_weight != 0:
-            score += length_weight * _length_term(length, signed(shard.lengths[docs[index]]))
+            score += length_weight * _length_term(length, signed(lengths[index]))
         score += constant
         out[index] = -np.inf if np.isnan(score) else score
