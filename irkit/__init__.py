@@ -25,6 +25,7 @@ _HOMES = {
     "delete": "irkit.api",
     "evaluate": "irkit.api",
     "expander": "irkit.plugins.decorators",
+    "features": "irkit.tuning",
     "forget": "irkit.click_api",
     "fuse": "irkit.evaluation.fusion",
     "learn": "irkit.click_api",
@@ -34,6 +35,7 @@ _HOMES = {
     "rewriter": "irkit.plugins.decorators",
     "roll_back": "irkit.clicks.operation",
     "stage": "irkit.pipeline.chain",
+    "train": "irkit.tuning",
     "tune": "irkit.tuning",
 }
 __all__ = [
@@ -52,6 +54,7 @@ __all__ = [
     "delete",
     "evaluate",
     "expander",
+    "features",
     "forget",
     "fuse",
     "learn",
@@ -61,6 +64,7 @@ __all__ = [
     "rewriter",
     "roll_back",
     "stage",
+    "train",
     "tune",
 ]
 
@@ -78,7 +82,7 @@ if TYPE_CHECKING:
     from irkit.pipeline.chain import stage
     from irkit.pipeline.searcher import Searcher
     from irkit.plugins.decorators import expander, model, reranker, rewriter
-    from irkit.tuning import tune
+    from irkit.tuning import features, train, tune
 else:
 
     def __getattr__(name: str) -> Any:

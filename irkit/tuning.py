@@ -1,4 +1,4 @@
-"""`irkit.tune`: cross-validated parameters, from Python."""
+"""`irkit.tune` and `irkit.train`: cross-validated parameters and learnt rankers, from Python."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,24 +10,28 @@ from irkit.config.system import System
 from irkit.errors import ConfigError
 from irkit.executor import Executor, Threads
 from irkit.experiments.crossvalidation import Tuner, Tuning
+from irkit.experiments.feature_table import FeatureTable
+from irkit.experiments.fitting import Trainer
+from irkit.experiments.folds import folds_of
 from irkit.experiments.training import held_apart, judged_only
 from irkit.formats.frames import QrelSource, TopicSource, as_qrels, as_topics
 from irkit.formats.runs import Run
 from irkit.index.reader import Index
 from irkit.pipeline.batches import check_depth
-from irkit.pipeline.chain import chain_of
+from irkit.pipeline.chain import Chain, chain_of
 from irkit.pipeline.searcher import Searcher
 from irkit.pipeline.stage import Composable
 from irkit.search.engine import Engine
 from irkit.settings.python import checked
+from irkit.stages.ltr import has_ltr
 
 
 class Tuned:
     """What `tune` found. `run` is the one to report, and `system` the one to use on new topics."""
 
-    def __init__(self, run: Run, grid: Grid, tuning: Tuning) -> None:
-        self.run, self.system, self._tuning = run, grid.chain(tuning.best), tuning
-        self.best, self.folds, self.grid = tuning.best, tuning.folds, tuning.grid
+    def __init__(self, run: Run, system: Chain, tuning: Tuning) -> None:
+        self.run, self.system, self._tuning = run, system, tuning
+        self.best, self.folds, self.grid, self.edges = tuning.best, tuning.folds, tuning.grid, tuning.edges
 
     def __repr__(self) -> str:
         return self._tuning.summary(" >> ".join(stage.name for stage in self.system.stages))
@@ -62,20 +66,66 @@ def tune(
     whole.samples()
     level = checked({"relevance_level": relevance_level}, EvaluateSettings, "tune").relevance_level
     test, judgments = as_topics(topics), as_qrels(qrels)
+    if training is not None and not isinstance(tuning_settings.folds, int):
+        raise ConfigError("'folds' and 'training' both say which topics to learn from. Keep one.")
     if training is None:
         learnt_from = judged_only(test, judgments)
     elif isinstance(training, tuple | list) and len(training) == 2:
         learnt_from = held_apart(as_topics(training[0]), as_qrels(training[1]), test, judgments)
     else:
         raise ConfigError("Give training as a pair: (topics, qrels).")
-    engine, workers = (
-        Engine(index if isinstance(index, Index) else Index(index)),
-        executor or Threads(threads),
-    )
-    tuner = Tuner(engine, workers, structured, depth, level)
-    tuning = tuner.choose(whole, tuning_settings, *learnt_from, list(test) if training else None)
+    engine, workers = _engine(index), executor or Threads(threads)
+    trainer = Trainer(engine, workers, structured, *learnt_from)
+    tuning = Tuner(trainer, tuning_settings, depth, level).choose(whole, list(test) if training else None)
     runs = [
         Searcher(engine, chain, executor=workers, structured=structured).search_batch(share, depth)
-        for chain, share in tuning.searches(whole, test)
+        for chain, share in tuning.searches(whole, test, trainer)
     ]
-    return Tuned(Run.concatenate(runs), whole, tuning)
+    return Tuned(Run.concatenate(runs), trainer.trained(whole.chain(tuning.best)), tuning)
+
+
+def train(
+    index: Index | Path | str,
+    system: Composable,
+    topics: TopicSource,
+    qrels: QrelSource,
+    *,
+    folds: Any = 5,
+    seed: int = 0,
+    structured: bool = False,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> Chain:
+    """Train a system's `ltr` stage on the judged topics, and return the system for a `Searcher`.
+
+    It ranks each of these topics with a model of the other folds, and any other query with a model of all.
+    """
+    settings = checked({"folds": folds, "seed": seed}, TuneSettings, "train")
+    if not has_ltr(chain := chain_of(system).checked()):
+        raise ConfigError("The system has nothing to train. Add a stage, as in system >> irkit.stage('ltr').")
+    judged = judged_only(as_topics(topics), as_qrels(qrels))
+    trainer = Trainer(_engine(index), executor or Threads(threads), structured, *judged)
+    return trainer.trained(chain, folds=folds_of(trainer.qrels, settings))
+
+
+def features(
+    index: Index | Path | str,
+    system: Composable,
+    topics: TopicSource,
+    qrels: "QrelSource | None" = None,
+    *,
+    structured: bool = False,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> FeatureTable:
+    """The features that a system's `ltr` stage would learn from. This needs no LightGBM."""
+    asked = as_topics(topics)
+    if not asked:
+        raise ConfigError("There are no topics to compute features for.")
+    grades = {} if qrels is None else judged_only(asked, as_qrels(qrels))[1]
+    trainer = Trainer(_engine(index), executor or Threads(threads), structured, asked, grades)
+    return FeatureTable(trainer, chain_of(system))
+
+
+def _engine(index: Index | Path | str) -> Engine:
+    return Engine(index if isinstance(index, Index) else Index(index))

@@ -24,6 +24,7 @@ COMMANDS = {
     "simulate-feedback": "Let simulated users teach the ranker by clicking.",
     "evaluate": "Measure and compare runs.",
     "tune": "Choose parameters by cross-validation.",
+    "features": "Write the features of learning to rank, for other learners.",
     "fuse": "Combine runs into one.",
     "explain": "Show how a document got its score.",
     "inspect": "Look inside an index, or check it for damage.",

@@ -13,6 +13,7 @@ from irkit.errors import ConfigError
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.stage import Role
 from irkit.settings.variants import to_keys
+from irkit.stages.ltr import Ltr
 
 MAX_POINTS = 10_000
 
@@ -58,9 +59,16 @@ class TuneSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         dict[str, Axes], Meta(description="For NAME or NAME+rm3, the values of each parameter to try.")
     ] = field(default_factory=dict)
     measure: Annotated[str, Meta(description="What to maximise.")] = "map"
-    folds: Annotated[int, Meta(ge=2, le=10_000)] = 5
+    folds: Annotated[
+        Annotated[int, Meta(ge=2, le=10_000)] | str | tuple[tuple[str, ...], ...],
+        Meta(description="How many; or the topics of each, in a list or a JSON file."),
+    ] = 5
     seed: Annotated[int, Meta(ge=0, description="Decides which topics share a fold.")] = 0
     training: Annotated[Training | None, Meta(description="Choose on these topics, not by folds.")] = None
+
+    def __post_init__(self) -> None:
+        if self.training and not isinstance(self.folds, int):
+            raise ConfigError("'folds' and 'training' both say which topics to learn from. Keep one.")
 
 
 _USUAL_FOR_MODELS: dict[str, tuple[Setting, ...]] = {
@@ -84,7 +92,7 @@ def usual_axes(system: System) -> Axes:
     stages = list(system.chain().walk())
     expansions = [each for each in stages if Role.EXPANDS in each.role]
     tuned = expansions or [each for each in stages if Role.SEARCHES in each.role]
-    if len({each.name for each in tuned}) != 1:
+    if len({each.name for each in tuned}) != 1 or any(isinstance(each, Ltr) for each in stages):
         return {}
     shared = set.intersection(*(set(to_keys(each)) for each in tuned))
     if "judgments" in shared:
@@ -99,6 +107,7 @@ class Grid(NamedTuple):
 
     base: System
     axes: dict[str, list[Setting]]
+    first: "Grid | None" = None  # of the same system without feedback, whose choice this one starts from
 
     @staticmethod
     def of(base: System, axes: Axes) -> "Grid":
@@ -118,11 +127,23 @@ class Grid(NamedTuple):
         ]
 
     def chain(self, point: dict[str, Setting]) -> Chain:
+        """The point may also have values that `first` chose."""
         try:
-            return chain_at(self.base, point)
+            if not (self.first and "pipeline" in self.base.given):
+                return chain_at(self.base, point)
+            # Feedback adds stages, and so changes which one an axis such as retrieve.2.mu names.
+            own = {key: value for key, value in point.items() if key in self.axes}
+            tuned = chain_at(self.first.base, {key: point[key] for key in point if key not in own})
+            return chain_at(System(pipeline=tuned, expansion=self.base.given["expansion"]), own)
         except ConfigError as error:
             reason = str(error).removeprefix("System: ")
             raise ConfigError(f"{describe_point(point)} is not allowed: {reason}") from None
+
+    def allows(self, point: dict[str, Setting]) -> bool:
+        try:
+            return bool(self.chain(point))
+        except ConfigError:
+            return False
 
     def samples(self) -> list[Chain]:
         """A chain with each value, and the first of every other axis. Making them checks the grid."""

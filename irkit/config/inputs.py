@@ -22,6 +22,8 @@ def inputs_of(config: Config) -> Iterator[Path | str | None]:
     )
     if training:
         yield from (training.topics, training.qrels)
+    if config.tune and isinstance(config.tune.folds, str):
+        yield config.tune.folds
     if config.feedback:
         yield from (config.feedback.store, config.feedback.regression)
     if not isinstance(analyzer := config.index.analyzer, str):

@@ -22,7 +22,7 @@ from irkit.evaluation.measures import parse_measures
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.stage import find_stage
 from irkit.plugins.files import load_plugins, read_plugins
-from irkit.settings.typed import Reader
+from irkit.settings.typed import NUMBER, Reader
 from irkit.settings.yaml_tree import MAX_NESTING, Value, override, parse_tree, read_tree
 
 PATH_KEY = re.compile(
@@ -95,6 +95,7 @@ def _is_path(key: str, text: str) -> bool:
         bool(PATH_KEY.fullmatch(key))
         or key == "index.analyzer.dictionary"
         or (key == "index.analyzer.stopwords" and text not in STOP_LISTS)
+        or (key == "tune.folds" and not NUMBER.fullmatch(text))
     )
 
 

@@ -12,6 +12,7 @@ from irkit.pipeline.chain import Chain
 from irkit.pipeline.inputs import RunInput
 from irkit.pipeline.stage import all_stages
 from irkit.settings.variants import variants_of
+from irkit.stages.ltr import NamedSystems
 
 
 def config_schema() -> dict[str, Any]:
@@ -23,6 +24,8 @@ def config_schema() -> dict[str, Any]:
     def custom(kind: Any) -> dict[str, Any]:
         if kind in (Path, RunInput):
             return {"type": "string"}
+        if kind is NamedSystems:
+            return {"type": ["string", "array", "object"]}
         if kind is not Chain:
             return _reference(kind.settings)
         parameters = {

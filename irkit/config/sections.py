@@ -123,10 +123,14 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def grids(self, names: Sequence[str] = ()) -> dict[str, Grid]:
         """Those of the named systems; by default those that `tune` lists, or else every system's."""
         listed = self.tune.grids if self.tune else {}
-        names = (
-            names
-            or list(listed)
-            or [name for name, each in self.requested_systems.items() if usual_axes(each)]
-        )
-        systems = {name: self.system(name) for name in names}
-        return {name: Grid.of(each, listed.get(name) or usual_axes(each)) for name, each in systems.items()}
+        tuned = list(listed) or [name for name, each in self.requested_systems.items() if usual_axes(each)]
+
+        def grid(name: str) -> Grid:
+            """NAME+rm3 starts from the tuned NAME, if that is tuned."""
+            system, plain = self.system(name), name.removesuffix(RM3_SUFFIX)
+            own = Grid.of(system, listed.get(name) or usual_axes(system))
+            if plain != name and plain in tuned and system.replace(expansion=None) == self.system(plain):
+                return own._replace(first=grid(plain))
+            return own
+
+        return {name: grid(name) for name in names or tuned}

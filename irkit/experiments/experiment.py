@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from irkit.config.grids import TuneSettings
 from irkit.config.invocation import Invocation
 from irkit.config.sections import Config
 from irkit.datasets.collection import Collection
@@ -18,9 +19,11 @@ from irkit.index.manifest import MANIFEST
 from irkit.index.sources import schema_of
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.stage import Composable
+from irkit.stages.ltr import is_untrained
 from irkit.storage.outputs import sole_user
 
 if TYPE_CHECKING:
+    from irkit.experiments.fitting import Trainer
     from irkit.index.reader import Index
     from irkit.pipeline.searcher import Searcher
     from irkit.pipeline.sharing import Plan
@@ -124,12 +127,41 @@ class Experiment(contextlib.ExitStack):
         from irkit.pipeline.searcher import Searcher
 
         options.setdefault("structured", self.collection.structured)
-        return Searcher(self.engine, system, executor=self.executor, **options)
+        return Searcher(self.engine, self._trained(system.chain()), executor=self.executor, **options)
 
     def plan(self, chains: Sequence[Chain]) -> "Plan":
         from irkit.pipeline.sharing import Plan
 
-        return Plan(self.engine, chains, self.collection.structured)
+        return Plan(self.engine, list(map(self._trained, chains)), self.collection.structured)
+
+    @cached_property
+    def training_set(self) -> tuple[dict[str, Any], Qrels]:
+        """The judged topics that tuning and learning to rank learn from."""
+        from irkit.experiments.training import judged_only, training_set
+
+        if not (self.config.tune and self.config.tune.training):
+            return judged_only(self.topics, self.qrels)
+        test = self.topics if self.collection.has_topics else {}
+        return training_set(self.config.collection, self.config.tune.training, test, self.judgments)
+
+    @cached_property
+    def trainer(self) -> "Trainer":
+        return self.trainer_of(*self.training_set)
+
+    def trainer_of(self, topics: dict[str, Any], qrels: Qrels) -> "Trainer":
+        from irkit.experiments.fitting import Trainer
+
+        return Trainer(self.engine, self.executor, self.collection.structured, topics, qrels)
+
+    def _trained(self, chain: Chain) -> Chain:
+        """The chain with models for its `ltr` stages, under which none of the topics ranks itself."""
+        if not is_untrained(chain):
+            return chain
+        from irkit.experiments.folds import folds_of
+
+        settings = self.config.tune or TuneSettings()
+        folds = [] if settings.training else folds_of(self.trainer.qrels, settings)
+        return self.trainer.trained(chain, folds=folds)
 
     def run_path(self, name: str) -> Path:
         return self.output / f"{name}.run"
@@ -141,7 +173,8 @@ class Experiment(contextlib.ExitStack):
         self.index = indexing.build_index(
             self.config, self.executor, append=append, force=force, author=self.invocation.author
         )
-        vars(self).pop("engine", None)
+        for name in ("engine", "trainer"):
+            vars(self).pop(name, None)
 
     def update_index(self) -> None:
         self.index = indexing.update_index(self.config, self.executor, author=self.invocation.author)

@@ -8,18 +8,23 @@ from msgspec import structs
 from irkit.clicks.simulation.settings import SimulationSettings
 from irkit.config.grids import Grid, TuneSettings
 from irkit.config.marks import learnt_run_name
+from irkit.config.sections import RM3_SUFFIX
 from irkit.config.system import Expansion, System
-from irkit.datasets.collection import Collection
 from irkit.experiments.experiment import Experiment
+from irkit.experiments.folds import folds_of
 from irkit.experiments.provenance import Recipe
-from irkit.experiments.training import held_apart, judged_only
-from irkit.formats.qrels import Qrels
+from irkit.stages.ltr import has_ltr
 
 
 def search_recipe(experiment: Experiment, name: str, system: System, judged_top: int | None = None) -> Recipe:
     """With `judged_top`, the system's feedback comes from the collection's judgments."""
     judgments = experiment.qrels if judged_top else None
-    return Recipe(experiment, {name: system}, judgments=judgments, judged_top=judged_top)
+    if not has_ltr(system.chain()):
+        return Recipe(experiment, {name: system}, judgments=judgments, judged_top=judged_top)
+    given = experiment.config.tune
+    split = given and TuneSettings(folds=given.folds, seed=given.seed, training=given.training)
+    learnt_from = [judgments, *_training(experiment)]
+    return Recipe(experiment, {name: system}, judgments=learnt_from, judged_top=judged_top, tune=split)
 
 
 def with_judgments(experiment: Experiment, system: System, judgments: Path) -> System:
@@ -31,23 +36,30 @@ def with_judgments(experiment: Experiment, system: System, judgments: Path) -> S
 
 def tuning_recipe(experiment: Experiment, name: str, grid: Grid) -> Recipe:
     settings = experiment.config.tune or TuneSettings()
-    own = structs.replace(settings, grids={name: {key: tuple(axis) for key, axis in grid.axes.items()}})
-    judgments = training_set(experiment, settings)
+    grids, systems, rm3 = {name: grid}, {name: grid.base}, None
+    if grid.first:
+        plain = name.removesuffix(RM3_SUFFIX)
+        grids, systems, rm3 = (
+            {plain: grid.first} | grids,
+            {plain: grid.first.base},
+            grid.base.given["expansion"],
+        )
+    listed: Any = {
+        key: {axis: tuple(values) for axis, values in each.axes.items()} for key, each in grids.items()
+    }
+    sections: dict[str, Any] = {"tune": structs.replace(settings, grids=listed), "rm3": rm3}
+    samples = [chain for each in grids.values() for chain in each.samples()]
     return Recipe(
-        experiment, {name: grid.base}, "tune", variations=grid.samples(), judgments=judgments, tune=own
+        experiment, systems, "tune", variations=samples, judgments=_training(experiment), **sections
     )
 
 
-def training_set(experiment: Experiment, settings: TuneSettings) -> tuple[dict[str, Any], Qrels]:
-    """The judged topics on which settings are scored."""
-    if (training := settings.training) is None:
-        return judged_only(experiment.topics, experiment.qrels)
-    own = experiment.config.collection
-    if training.dataset:
-        own = structs.replace(own, dataset=training.dataset, qrels=None)
-    collection = Collection(structs.replace(own, topics=training.topics, qrels=training.qrels or own.qrels))
-    qrels = collection.qrels() or experiment.qrels
-    return held_apart(collection.topics(), qrels, experiment.topics, experiment.judgments or {})
+def _training(experiment: Experiment) -> list[Any]:
+    """The topics and judgments that are learnt from, and the folds of a file."""
+    (topics, qrels), settings = experiment.training_set, experiment.config.tune
+    if settings and isinstance(settings.folds, str):
+        return [topics, qrels, folds_of(qrels, settings)]
+    return [topics, qrels]
 
 
 def simulation_recipe(experiment: Experiment) -> Recipe:

@@ -58,6 +58,11 @@ def simulate_feedback(experiment: Experiment) -> SimulationOutput:
     stages = {stage.name for each in (system, *rivals) for stage in each.chain().walk()}
     if experiment.collection.structured or "run_file" in stages:
         raise ConfigError("Simulated users type their own words, so they need plain topics and no 'rescore'.")
+    if "ltr" in stages:
+        raise ConfigError(
+            "A system with 'ltr' has seen the judgments that simulated users click by. "
+            "Set simulation.system to another."
+        )
     topics = judged_topics(experiment.topics, experiment.qrels)
     qrels = {topic: experiment.qrels[topic] for topic in topics}
     task = _Trials(static_searcher(experiment, name), topics, qrels, settings, settings_of(config), folder)

@@ -6,6 +6,10 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from msgspec import structs
+
+from irkit.config.grids import Training
+from irkit.datasets.collection import Collection, CollectionSettings
 from irkit.errors import ConfigError
 from irkit.evaluation.evaluator import Evaluator
 from irkit.evaluation.judgments import by_topic
@@ -16,6 +20,18 @@ _TELLING = 3  # relevant documents: two topics that have the same ones, and so m
 _BY_ACCIDENT = 0.25  # published splits repeat a few topics; past this share it is the same set
 
 log = logging.getLogger(__name__)
+
+
+def training_set(
+    own: CollectionSettings, training: Training, test: Mapping[str, Any], test_qrels: Qrels | None
+) -> tuple[dict[str, Any], Qrels]:
+    """Read the judged topics of `tune.training`, as the collection's own are read."""
+    if training.dataset:
+        own = structs.replace(own, dataset=training.dataset, qrels=None)
+    collection = Collection(structs.replace(own, topics=training.topics, qrels=training.qrels or own.qrels))
+    if not (qrels := collection.qrels() or test_qrels):
+        raise ConfigError("The training topics have no relevance judgments. Set tune.training.qrels.")
+    return held_apart(collection.topics(), qrels, test, test_qrels or {})
 
 
 def judged_only(topics: Mapping[str, Any], qrels: Qrels) -> tuple[dict[str, Any], Qrels]:

@@ -11,8 +11,9 @@ from irkit.config.sections import TUNED_SUFFIX
 from irkit.experiments.crossvalidation import Tuner, Tuning
 from irkit.experiments.display.sensitivity import plot_sensitivity
 from irkit.experiments.experiment import Experiment
-from irkit.experiments.recipes import training_set, tuning_recipe
+from irkit.experiments.recipes import tuning_recipe
 from irkit.experiments.searching import write_searches
+from irkit.stages.ltr import has_ltr
 from irkit.storage.outputs import write_output
 
 log = logging.getLogger(__name__)
@@ -21,14 +22,12 @@ log = logging.getLogger(__name__)
 def tune_systems(experiment: Experiment, grids: dict[str, Grid], *, reuse: bool = False) -> list[str]:
     """Write NAME-tuned.run, and the choices and a plot in OUTPUT/tuning. Returns a summary of each."""
     config, settings = experiment.config, experiment.config.tune or TuneSettings()
-    topics, qrels = training_set(experiment, settings)
+    topics, _ = experiment.training_set
     experiment.prepare_to_write()
-    level = config.evaluate.relevance_level
     for grid in grids.values():
-        experiment.plan([grid.chain(grid.points[0])]).check([*topics.items(), *experiment.topics.items()])
-    tuner = Tuner(
-        experiment.engine, experiment.executor, experiment.collection.structured, config.depth, level
-    )
+        if not has_ltr(chain := grid.chain(grid.points[0])):  # whose training makes the same checks
+            experiment.plan([chain]).check([*topics.items(), *experiment.topics.items()])
+    tuner = Tuner(experiment.trainer, settings, config.depth, config.evaluate.relevance_level)
     summaries = []
     for name, grid in grids.items():
         run = experiment.run_path(name + TUNED_SUFFIX)
@@ -40,9 +39,7 @@ def tune_systems(experiment: Experiment, grids: dict[str, Grid], *, reuse: bool 
         else:
             recipe.check([run], [choices, plot])
             started = time.perf_counter()
-            tuning = tuner.choose(
-                grid, settings, topics, qrels, list(experiment.topics) if settings.training else None
-            )
+            tuning = tuner.choose(grid, list(experiment.topics) if settings.training else None)
             _write(experiment, grid, tuning, run, choices)
             plot_sensitivity(plot, name, tuning.measure, tuning.grid, [fold.choice for fold in tuning.folds])
             recipe.record([run], [choices, plot], started)
@@ -51,6 +48,6 @@ def tune_systems(experiment: Experiment, grids: dict[str, Grid], *, reuse: bool 
 
 
 def _write(experiment: Experiment, grid: Grid, tuning: Tuning, run: Path, choices: Path) -> None:
-    shares = tuning.searches(grid, experiment.topics)
+    shares = tuning.searches(grid, experiment.topics, experiment.trainer)
     write_searches(experiment, [run], [(experiment.plan([chain]), topics) for chain, topics in shares])
     write_output(choices, msgspec.json.format(msgspec.json.encode(tuning)).decode() + "\n")

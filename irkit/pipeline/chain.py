@@ -150,7 +150,7 @@ class _Flow(NamedTuple):
 def _follow(chain: Chain, flow: _Flow) -> None:
     for stage in chain.stages:
         for branch in stage.branches:
-            _follow(branch, _Flow(flow.has_results, flow.is_expanded))
+            _follow(branch, _Flow() if stage.restarts(branch) else _Flow(flow.has_results, flow.is_expanded))
         flow = _after(stage, flow)
     if unused := flow.unsearched or flow.unread_text:
         raise ConfigError(f"What '{unused}' makes of the query is never searched. Put 'retrieve' after it.")

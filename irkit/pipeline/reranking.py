@@ -22,6 +22,11 @@ class Reranking(Ranking):
         """The pools with their new scores, in any order. None of those given is empty."""
         raise NotImplementedError
 
+    def rescore_rows(self, batch: Batch, rows: list[int], pools: list[Hits]) -> list[Hits]:
+        """In place of `rescore`, for a reranker that asks other steps about these rows of the batch."""
+        queries = self.source.queries(batch)
+        return self.rescore([queries[row] for row in rows], pools)
+
     def explain_in_pool(self, batch: Batch, row: int, doc: int, score: float) -> Explanation:
         before = self.source.explain(batch, row, doc)
         return Explanation(self.name, score, f"over the top {self.depth:,} of", children=(before,))
@@ -58,9 +63,9 @@ class Reranking(Ranking):
 
     def _pools(self, batch: Batch) -> list[Hits]:
         def reordered() -> list[Hits]:
-            queries, pools = self.source.queries(batch), list(self.source.rank(batch, self.depth))
+            pools = list(self.source.rank(batch, self.depth))
             rows = [row for row, pool in enumerate(pools) if len(pool.docs)]
-            rescored = self.rescore([queries[row] for row in rows], [pools[row] for row in rows])
+            rescored = self.rescore_rows(batch, rows, [pools[row] for row in rows])
             for row, pool in zip(rows, rescored, strict=True):
                 pools[row] = self.engine.best([pool], len(pool.docs))
             return pools

@@ -84,6 +84,10 @@ class Stage(Struct, Composable, frozen=True, kw_only=True, forbid_unknown_fields
     def with_branches(self, branches: tuple["Chain", ...]) -> Self:
         return self
 
+    def restarts(self, branch: "Chain") -> bool:
+        """Whether a branch gets the topic as it was given, and not what earlier stages made of it."""
+        return False
+
     def inputs(self) -> list[Path]:
         """The files that it reads, for provenance and for workers."""
         return list(_paths(to_keys(self)))

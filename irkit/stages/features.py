@@ -15,7 +15,7 @@ from irkit.stages.emphasis import Emphasise
 from irkit.stages.expand import Expand, TfIdfRm3
 from irkit.stages.neighbours import Smooth
 from irkit.stages.retrieve import Retrieve
-from irkit.storage.arrays import Floats, Ints
+from irkit.storage.arrays import Array, Floats, Ints
 
 _RETRIEVE = Retrieve(model=Bm25(k1=1.0, b=0.6))
 _FEEDBACK = Expand(method=TfIdfRm3(docs=15, terms=30, sharpness=4.0))
@@ -61,5 +61,19 @@ class _Searched:
         if not len(self.best):
             return np.zeros((len(docs), len(NAMES)))
         wanted = np.concatenate([self.best, docs])
-        scores = np.column_stack([step.score(self._batch, 0, wanted) for step in self._steps]).clip(0)
-        return scores[len(self.best) :] / scores[: len(self.best)].max(axis=0).clip(1e-9)
+        scores = scores_under(self._steps, self._batch, 0, wanted)
+        return relative(scores[len(self.best) :], scores[: len(self.best)])
+
+
+def scores_under(steps: Sequence[Step], batch: Batch, row: int, docs: Array) -> Floats:
+    """One query's scores: a row for each document and a column for each step."""
+    return np.column_stack([step.score(batch, row, docs) for step in steps])
+
+
+def relative(scores: Floats, best: Floats) -> Floats:
+    """Scale each column so that the highest of `best` is 1. A document without a score gets 0.
+
+    Scores below zero, such as log-probabilities, are counted from the lowest of `best`.
+    """
+    floor = best.min(axis=0, initial=0.0, where=np.isfinite(best))
+    return (scores - floor).clip(0) / (best.max(axis=0) - floor).clip(1e-9)

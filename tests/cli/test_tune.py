@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from irkit import System
+from irkit.config.grids import Grid
 from irkit.config.loading import load_config
+from irkit.experiments.crossvalidation import edges_of
 from tests.cli.conftest import invoke, means, rankings, write
 
 GRID = "tune.grids.bm25={k1: [0.1, 3], b: {from: 0, to: 1, step: 1}}"
@@ -108,3 +110,77 @@ def test_parts_of_a_system_are_axes_in_an_override_too(demo):
     assert grid.chain(grid.points[0]) == tuned.chain()
     twice = "tune.grids.bm25={neighbours: {docs: [5]}, neighbours.docs: [9]}"
     assert "repeated" in invoke("tune", "demo.yaml", twice, fails=True).stderr
+
+
+@pytest.mark.parametrize("system", ["{model: bm25}", "{pipeline: [retrieve]}"])
+def test_feedback_starts_from_each_folds_own_tuned_system(demo, system):
+    config = "collection: {documents: documents.jsonl, topics: topics.tsv, qrels: qrels.txt}\n"
+    config += f"index: {{path: indexes/demo}}\nsystems: {{bm25: {system}}}\nrm3: {{}}\n"
+    write("c.yaml", config + "tune: {folds: 4, grids: {bm25+rm3: {docs: [2, 8]}}}")
+    arguments = ["c.yaml", "output=runs/demo", "tune.grids.bm25={k1: [0.1, 1, 3], b: [0, 0.5, 1]}"]
+    invoke("run", *arguments)
+    plain, expanded = tuning(demo, "bm25"), tuning(demo, "bm25+rm3")
+    tuned = rankings(demo / "bm25+rm3-tuned.run")
+    assert len({str(fold["choice"]) for fold in plain["folds"]}) > 1
+    for first, fold in zip(plain["folds"], expanded["folds"], strict=True):
+        assert fold["topics"] == first["topics"]
+        assert fold["choice"] == first["choice"] | {"docs": fold["choice"]["docs"]}
+        search("bm25+rm3", fold["choice"])
+        assert all(rankings("alone/bm25+rm3.run")[topic] == tuned[topic] for topic in fold["topics"])
+    assert "bm25+rm3-tuned.run is up to date" in invoke("run", *arguments).stderr
+    assert (
+        "bm25+rm3-tuned.run is up to date" not in invoke("run", *arguments, "tune.grids.bm25.b=[0.3]").stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("axes", "values", "edges"),
+    [
+        ({"k1": [1, 2, 3]}, [1, 2, 3], {"k1": "highest"}),
+        ({"k1": [2, 1, 3]}, [2, 3, 1], {"k1": "lowest"}),
+        ({"k1": [1, 2, 3]}, [1, 3, 2], {}),
+        ({"k1": [1, 2, 3]}, [3, 3, 2], {}),
+        ({"k1": [0, 1]}, [2, 1], {}),
+        ({"b": [0.5, 1]}, [1, 2], {}),
+        ({"b": [0.5, 0.9]}, [1, 2], {"b": "highest"}),
+        ({"docs": [1, 5]}, [2, 1], {}),
+        ({"docs": [2, 5]}, [2, 1], {"docs": "lowest"}),
+        ({"k1": [2], "model": ["bm25", "tfidf"]}, [1, 2], {}),
+    ],
+)
+def test_an_edge_is_reported_unless_it_is_the_parameters_limit(axes, values, edges):
+    grid = Grid.of(System(expansion={}).checked(), axes)
+    best = grid.points[values.index(max(values))]
+    assert edges_of(grid, best, list(zip(grid.points, values, strict=True))) == edges
+
+
+def test_the_summary_names_an_edge(demo):
+    assert "On the edge of the grid: mu=" in invoke("tune", "demo.yaml", "tune.grids.ql.mu=[10, 9000]").stdout
+
+
+def test_the_users_own_folds(demo):
+    folds = [[f"{topic:03}" for topic in range(1, 6)], [*range(6, 21), 672]]
+    expected = [[str(topic) for topic in own] for own in (range(1, 6), range(6, 21))]
+    write("folds.json", json.dumps(folds))
+    arguments = ["run", "demo.yaml", "simulation=null", "rm3=null", GRID]
+    for given in (json.dumps(folds), "folds.json"):
+        invoke(*arguments, f"tune.folds={given}")
+        assert [fold["topics"] for fold in tuning(demo, "bm25")["folds"]] == expected
+    write("folds.json", json.dumps({"b": folds[1], "a": folds[0]}))
+    invoke(*arguments, "tune.folds=folds.json")
+    assert [fold["topics"] for fold in tuning(demo, "bm25")["folds"]] == expected[::-1]
+
+
+@pytest.mark.parametrize(
+    ("folds", "words"),
+    [
+        ([range(1, 12), range(11, 21)], "topic 11 in folds 1 and 2"),
+        ([range(1, 10), range(11, 21)], "leaves out 1 of the 20 judged topics, such as '10'"),
+        ([range(1, 21), [99]], "Fold 2 of tune.folds has no judged topic"),
+        ([range(1, 21)], "two or more"),
+        ([[[1]]], "not a JSON list of folds"),
+    ],
+)
+def test_faulty_folds(demo, folds, words):
+    write("folds.json", json.dumps(list(map(list, folds))))
+    assert words in invoke("tune", "demo.yaml", GRID, "tune.folds=folds.json", fails=True).stderr
