@@ -5,7 +5,7 @@ import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
-from itertools import product
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +37,8 @@ USERS = {
     "trust bias": User(browsing="trust"),
     "skimmers": User(),  # whose reactions the setting replaces
 }
-SIZES = (2_000, 10_000)
+SIZES = (2_000, 10_000)  # pages; each user has one, and the other on the next collection
+MOST_TOPICS = 600
 LOSS, GAIN = -0.02, 0.05
 SETTINGS = FeedbackSettings()
 
@@ -125,11 +126,17 @@ def updates(site: Site, size: int) -> Iterator[tuple[str, Rank, Callable[[Pages]
     """Each update's name, the live version, how the new one is made from a log, that log and the next."""
     static = site.base.rank
     first, second = site.log(static, size, 0), site.log(static, size, 1)
-    yield "the learner's first", static, site.learnt, first, second
+    live = site.learnt(first)
+    yield (
+        "the learner's first",
+        static,
+        lambda pages: live if pages is first else site.learnt(pages),
+        first,
+        second,
+    )
     yield "by click rate", static, site.by_click_rate, first, second
     yield "from misplaced clicks", static, lambda pages: site.learnt(misplaced(pages)), first, second
     yield "shuffled", static, lambda _: site.shuffled(), first, second
-    live = site.learnt(first)
     third, fourth = site.log(live, size, 2), site.log(live, size, 3)
     yield "the learner's second", live, lambda pages: site.learnt(first, pages), third, fourth
     yield "by click rate, replacing it", live, site.by_click_rate, third, fourth
@@ -143,12 +150,15 @@ def setting_of(name: str, folder: Path, indexes: Path) -> Setting:
         static_ranker(Searcher(index, threads=1)),
         SimulationSettings(traffic="realistic"),
     )
-    return Setting(index, base, judged_topics(collection.topics(), judgments), judgments, traffic, SETTINGS)
+    topics = judged_topics(collection.topics(), judgments).items()
+    spread = dict(islice(topics, 0, None, -(-len(topics) // MOST_TOPICS)))
+    return Setting(index, base, spread, judgments, traffic, SETTINGS)
 
 
 def cases(name: str, setting: Setting, seed: int) -> Iterator[Case]:
     skimmers = Skimmers(*(getattr(setting, field.name) for field in fields(setting)))
-    for number, (user, size) in enumerate(product(USERS, SIZES)):
+    for number, user in enumerate(USERS):
+        size = SIZES[(seed + number) % len(SIZES)]
         announce(f"{name}: {user}, {size:,} pages")
         site = Site(skimmers if user == "skimmers" else setting, USERS[user], 100 * seed + number)
         for update, live, make, log, next_log in updates(site, size):
@@ -199,8 +209,8 @@ def main() -> None:
     logging.disable(logging.WARNING)
     found: list[Case] = []
     with tempfile.TemporaryDirectory() as indexes:
-        for name in arguments.names:
-            found += cases(name, setting_of(name, arguments.collections, Path(indexes)), arguments.seed)
+        for seed, name in enumerate(arguments.names, arguments.seed):
+            found += cases(name, setting_of(name, arguments.collections, Path(indexes)), seed)
     report(found)
 
 

@@ -21,13 +21,13 @@ Rank: TypeAlias = Callable[[Sequence[str], int], Sequence[tuple[Array, Floats]]]
 LEAST_CLICKS = 20
 _DEPTH = 30
 _MOST_QUERIES = 1000
-_NORMAL_95 = 1.96
+_NORMAL_90 = 1.645  # so that each of "better" and "worse" is a one-sided test at 5%
 _DISCOUNTS = np.append(1 / np.log2(np.arange(2, FIRST_PAGE + 2)), np.zeros(_DEPTH + 1 - FIRST_PAGE))
 
 
 class QueryChange(NamedTuple):
     change: float  # in nDCG@10, estimated
-    margin: float  # of its 95% interval
+    margin: float  # of its 90% interval
     pages: int
 
 
@@ -81,10 +81,10 @@ def compare(
     # Doubt about each pair, about the model, and about which queries will be asked.
     variance = traffic**2 @ variances + np.sum((shifts @ traffic) ** 2)
     variance += traffic @ (changes - change) ** 2 / pages.size
-    margins = _NORMAL_95 * np.sqrt(variances + (shifts**2).sum(axis=0))
+    margins = _NORMAL_90 * np.sqrt(variances + (shifts**2).sum(axis=0))
     counts = np.bincount(pages.queries, minlength=len(texts))
     return Comparison(
-        Check.of(change, _NORMAL_95 * float(np.sqrt(variance)), pages.size),
+        Check.of(change, _NORMAL_90 * float(np.sqrt(variance)), pages.size),
         {
             text: QueryChange(float(changes[number]), float(margins[number]), int(counts[number]))
             for text, number in zip(watched, watched_numbers, strict=True)

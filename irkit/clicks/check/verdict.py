@@ -9,7 +9,7 @@ _NEGLIGIBLE = 0.005  # nDCG@10
 
 
 class Check(Struct, frozen=True):
-    """The estimated change in nDCG@10 over the site's traffic, and its 95% interval."""
+    """The estimated change in nDCG@10 over the site's traffic, and its 90% interval."""
 
     verdict: Literal["better", "worse", "cannot tell"]
     change: float
@@ -38,5 +38,5 @@ class Check(Struct, frozen=True):
             return f"cannot tell: {self.pages:,} held-out pages have too few clicks"
         return (
             f"{self.verdict}: nDCG@10 changes by about {self.change:+.3f} "
-            f"(95% interval {self.low:+.3f} to {self.high:+.3f}) on {self.pages:,} held-out pages"
+            f"(90% interval {self.low:+.3f} to {self.high:+.3f}) on {self.pages:,} held-out pages"
         )
