@@ -286,7 +286,7 @@ def seed(path: Path, arguments: tuple[str, ...]) -> None:
 )
 @takes_config
 def prune(config: "Config", keep: int) -> None:
-    """Free the space of old versions for new ones. The live version stays.
+    """Delete the weights and evidence of old versions. The live version and a held-back one stay.
 
     \b
     Example:

@@ -26,9 +26,8 @@ def convert_logs(paths: Sequence[Path], output: Path, documents: Path | None = N
     """Write one log from UBI, CSV, TREC Session or click logs. Returns its size and what was left out."""
     if clash := {path.resolve() for path in paths} & {path.resolve() for path in (output, documents) if path}:
         raise InputError(f"{clash.pop()} is one of the files to read. Name another to write.")
-    readers = {_reader_for(lines[0][1].lstrip()) for lines in map(first_lines, paths) if lines} or {
-        read_table
-    }
+    starts = [lines[0][1].lstrip() for lines in map(first_lines, paths) if lines]
+    readers = set(map(_reader_for, starts)) or {read_table}
     if len(readers) > 1:
         raise InputError("These files are in different formats. Import each format on its own.")
     if documents and readers != {read_sessions}:
