@@ -32,6 +32,7 @@ class Evaluated(NamedTuple):
     comparison: Comparison
     runs: Mapping[str, RunSource]
     qrels: Qrels
+    files: Mapping[str, Path]  # that the runs were read from
 
 
 class Request(NamedTuple):
@@ -132,4 +133,4 @@ def compare(
     comparison = evaluate(
         runs, qrels, settings.measures, topics=topics, depth=depth, notes=notes, **settings.options()
     )
-    return Evaluated(comparison, runs, qrels)
+    return Evaluated(comparison, runs, qrels, reviewed.runs)

@@ -20,6 +20,7 @@ from irkit.experiments.recipes import search_recipe, with_judgments
 from irkit.experiments.records import recorded_hashes
 from irkit.formats.marks import marked
 from irkit.formats.runs import format_run
+from irkit.formats.stage_queries import STAGE_QUERIES, format_stage_queries
 from irkit.pipeline.batches import Answers, summaries
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.sharing import Plan, sharing_groups
@@ -80,7 +81,8 @@ def run_systems(
         if reuse and recipe.is_current(path):
             log.info("%s is up to date.", path)
         else:
-            jobs.append(_Job(path, recipe, recipe.chains[name], _tables(recipe.chains[name], extents)))
+            tables = _tables(recipe.chains[name], extents) + stage_tables(experiment, recipe.chains[name])
+            jobs.append(_Job(path, recipe, recipe.chains[name], tables))
     groups = [[jobs[number] for number in group] for group in sharing_groups([job.chain for job in jobs])]
     plans = [experiment.plan([job.chain for job in group]) for group in groups]
     # Every mistake in a system, a topic or an output's place surfaces before the first search.
@@ -157,6 +159,13 @@ def extents_of(engine: Engine, answers: Answers) -> list[tuple[int, int]]:
     ]
 
 
+def stage_tables(experiment: Experiment, chain: Chain) -> list[str]:
+    """The ending for each stage's query, if the chain changes queries and a report may show them."""
+    changes = Role.REWRITES_TEXT | Role.WEIGHS_WORDS | Role.EXPANDS
+    is_judged = experiment.config.collection.qrels or experiment.config.collection.dataset
+    return [STAGE_QUERIES] if is_judged and any(stage.role & changes for stage in chain.walk()) else []
+
+
 def _tables(chain: Chain, extents: bool) -> list[str]:
     expands = any(Role.EXPANDS in stage.role for stage in chain.stages)
     return [ending for ending, wanted in ((QUERIES, expands), (EXTENTS, extents)) if wanted]
@@ -166,8 +175,11 @@ def _lines(engine: Engine, tags: list[str], tables: Sequence[Sequence[str]], ans
     run = answers.run
     files: list[Any] = [np.frombuffer(format_run(run, tags[answers.chain]), np.uint8)]
     for ending in tables[answers.chain]:
-        lines = _query_lines(answers) if ending == QUERIES else _extent_lines(engine, answers)
-        files.append("".join(lines).encode())
+        if ending == STAGE_QUERIES:
+            files.append(format_stage_queries(answers.histories()))
+        else:
+            lines = _query_lines(answers) if ending == QUERIES else _extent_lines(engine, answers)
+            files.append("".join(lines).encode())
     unanswered = [run.topics[at] for at in np.flatnonzero(np.diff(run.offsets) == 0)]
     return _Lines(files, len(run.topics), unanswered)
 

@@ -12,7 +12,7 @@ from irkit.experiments.crossvalidation import Tuner, Tuning
 from irkit.experiments.display.sensitivity import plot_sensitivity
 from irkit.experiments.experiment import Experiment
 from irkit.experiments.recipes import tuning_recipe
-from irkit.experiments.searching import write_searches
+from irkit.experiments.searching import stage_tables, write_searches
 from irkit.stages.ltr import has_ltr
 from irkit.storage.outputs import write_output
 
@@ -37,17 +37,23 @@ def tune_systems(experiment: Experiment, grids: dict[str, Grid], *, reuse: bool 
             log.info("%s is up to date.", run)
             tuning = msgspec.json.decode(choices.read_bytes(), type=Tuning)
         else:
-            recipe.check([run], [choices, plot])
+            tables = stage_tables(experiment, grid.chain(grid.points[0]))
+            others = [choices, plot, *map(run.with_suffix, tables)]
+            recipe.check([run], others)
             started = time.perf_counter()
             tuning = tuner.choose(grid, list(experiment.topics) if settings.training else None)
-            _write(experiment, grid, tuning, run, choices)
+            _write(experiment, grid, tuning, run, choices, tables)
             plot_sensitivity(plot, name, tuning.measure, tuning.grid, [fold.choice for fold in tuning.folds])
-            recipe.record([run], [choices, plot], started)
+            recipe.record([run], others, started)
         summaries.append(tuning.summary(name))
     return summaries
 
 
-def _write(experiment: Experiment, grid: Grid, tuning: Tuning, run: Path, choices: Path) -> None:
+def _write(
+    experiment: Experiment, grid: Grid, tuning: Tuning, run: Path, choices: Path, tables: list[str]
+) -> None:
     shares = tuning.searches(grid, experiment.topics, experiment.trainer)
-    write_searches(experiment, [run], [(experiment.plan([chain]), topics) for chain, topics in shares])
+    write_searches(
+        experiment, [run], [(experiment.plan([chain]), topics) for chain, topics in shares], [tables]
+    )
     write_output(choices, msgspec.json.format(msgspec.json.encode(tuning)).decode() + "\n")

@@ -10,6 +10,7 @@ import numpy as np
 from irkit.errors import ConfigError
 from irkit.executor import Executor, Threads
 from irkit.formats.runs import Run
+from irkit.pipeline.history import Histories, query_histories
 from irkit.pipeline.query import Query
 from irkit.pipeline.results import run_of
 from irkit.pipeline.sharing import Plan
@@ -32,6 +33,7 @@ class Answers(NamedTuple):
     run: Run
     queries: list[Query]  # as they were finally searched
     rankings: list[Hits]
+    histories: Callable[[], Histories]  # to be called before the next chain's turn
 
 
 def check_depth(depth: int) -> None:
@@ -46,7 +48,7 @@ def answers_to(plan: Plan, topics: Sequence[tuple[str, Any]], depth: int) -> Ite
     for number, end in plan.in_turn(batch, depth):
         rankings = end.rank(batch, depth)
         run = run_of(plan.engine.index, ids, rankings, plan.marks[number])
-        yield Answers(number, run, end.queries(batch), rankings)
+        yield Answers(number, run, end.queries(batch), rankings, partial(query_histories, end, batch))
 
 
 def summaries(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Step:
     """A stage bound to an index. Whatever a subclass does not override passes through from `source`."""
 
+    name = ""  # of its stage
     mark = ""  # see `formats/marks.py`
     restricts = False  # whether it can forbid a document that matches the query
     is_sequential = False  # whether it must see all queries in order, in one process
@@ -34,7 +35,8 @@ class Step:
         step = self
         for stage in chain.stages:
             if (identity := stage.identity()) not in step._followers:
-                step._followers[identity] = stage.bind(step)
+                step._followers[identity] = bound = stage.bind(step)
+                bound.name = bound.name or stage.name
             step = step._followers[identity]
         return step
 

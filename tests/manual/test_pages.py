@@ -9,7 +9,7 @@ import pytest
 
 import irkit
 from irkit.evaluation.measures import MAX_CUTOFF
-from irkit.evaluation.report import MAX_RESULTS
+from irkit.evaluation.report.page_data import MAX_RESULTS
 from irkit.index.commit import MAX_DOCUMENTS
 from irkit.pipeline.stage import MAX_DEPTH
 from irkit.search.inference.regions import MAX_REGIONS

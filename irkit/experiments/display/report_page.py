@@ -1,59 +1,148 @@
-"""What an experiment gives its HTML report: the text of topics and documents, and its plots."""
+"""What an experiment gives its HTML report: the text of topics and documents, its queries and its plots."""
 
+import glob
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from irkit import __version__
 from irkit.config.marks import SIMULATION_FOLDER, is_learnt_run
 from irkit.config.sections import TUNED_SUFFIX
-from irkit.errors import IrkitError
+from irkit.errors import IrkitError, QueryError
 from irkit.evaluation.overview import Overview
+from irkit.evaluation.report.sources import Document, Sources
+from irkit.evaluation.report.writing import has_basis, write_overview, write_report
 from irkit.experiments.comparing import Evaluated
 from irkit.experiments.experiment import Experiment
+from irkit.experiments.fingerprints import fingerprint
+from irkit.experiments.records import own_record
+from irkit.formats.stage_queries import STAGE_QUERIES, read_stage_queries
+from irkit.storage.digests import file_hash
+
+if TYPE_CHECKING:
+    from irkit.index.reader import Index
 
 log = logging.getLogger(__name__)
 
 
 def write_page(path: Path, evaluated: Evaluated, experiment: Experiment | None) -> None:
-    """The HTML report. An experiment adds the text of topics and documents, and its plots."""
-    from irkit.evaluation.report import write_report
-
+    """Write the HTML report, unless the one that is there was made from the same things."""
     if experiment is None:
-        write_report(path, *evaluated)
+        write_report(path, evaluated.comparison, evaluated.runs, evaluated.qrels)
     else:
-        write_report(
-            path,
-            *evaluated,
-            title=experiment.output.name,
-            queries=experiment.topics if experiment.collection.has_topics else None,
-            describe=lambda ids: _document_texts(experiment, ids),
-            figures=_figures(experiment.output, evaluated.runs),
-        )
+        stages, index = _stage_files(evaluated.files), _index_of(experiment)
+        sources = _sources(experiment, evaluated, index, stages)
+        if has_basis(path, basis := _basis(evaluated, sources, index, stages)):
+            log.info("%s needs no change.", path)
+            return
+        write_report(path, evaluated.comparison, evaluated.runs, evaluated.qrels, sources, basis=basis)
     log.info("Wrote %s", path)
 
 
 def write_overview_page(path: Path, overview: Overview) -> None:
     """The page of the table over several collections, which links to their own reports."""
-    from irkit.evaluation.report import write_overview
-
-    write_overview(path, overview, title=overview.style.caption or "Results on several collections")
+    write_overview(path, overview)
     log.info("Wrote %s", path)
 
 
-def _document_texts(experiment: Experiment, ids: list[str]) -> dict[str, str]:
-    from irkit.experiments.display.readable import title_and_rest
+def _sources(
+    experiment: Experiment, evaluated: Evaluated, index: "Index | None", stages: dict[str, Path]
+) -> Sources:
+    sources = Sources(
+        collection=_collection_name(experiment),
+        topics=experiment.topics if experiment.collection.has_topics else {},
+        stages_of=lambda name: read_stage_queries(stages[name]) if name in stages else {},
+        parents=_parents(experiment),
+        figures=_figures(experiment.output, evaluated.runs),
+    )
+    if index is None:
+        return sources
+    terms_of = index.analyzer.terms
+    query_terms_of = partial(_structured_terms, index) if experiment.collection.structured else terms_of
+    return replace(
+        sources, documents=partial(_documents, index), terms_of=terms_of, query_terms_of=query_terms_of
+    )
 
+
+def _basis(evaluated: Evaluated, sources: Sources, index: "Index | None", stages: dict[str, Path]) -> str:
+    """A fingerprint of all that the page shows."""
+    comparison, qrels = evaluated.comparison, evaluated.qrels
+    evaluator = comparison.evaluator
+    return fingerprint(
+        [
+            __version__,
+            [[name, file_hash(path)] for name, path in evaluated.files.items()],
+            comparison.means,  # which differ on a residual collection
+            {name: file_hash(path) for name, path in stages.items()},
+            {caption: file_hash(path) for caption, path in sources.figures.items()},
+            [qrels, getattr(qrels, "subtopics", None), sources.topics, sources.collection, sources.parents],
+            [evaluator.topics, evaluator.relevance_level, evaluator.depth, evaluator.judged_only],
+            [[each.name for each in evaluator.measures], comparison.baselines, comparison.all_pairs],
+            [comparison.test, comparison.notes, repr(comparison.style)],
+            None if index is None else [index.fingerprint, index.state],
+        ]
+    )
+
+
+def _index_of(experiment: Experiment) -> "Index | None":
     try:
-        index = experiment.index
+        return experiment.index
     except IrkitError as error:
         log.warning("The report shows no document text. %s", error)
-        return {}
-    numbers = index.find_documents(ids).tolist()
+        return None
+
+
+def _documents(index: "Index", ids: list[str]) -> Iterator[Document]:
+    from irkit.experiments.display.readable import title_and_rest
+
+    numbers = index.find_documents(ids)
+    for at in index.lengths[numbers].argsort(kind="stable").tolist():
+        if numbers[at] >= 0:
+            yield Document(ids[at], *title_and_rest(index.document(int(numbers[at]))))
+
+
+def _structured_terms(index: "Index", text: str) -> list[str]:
+    from irkit.pipeline.query import make_query
+
+    try:
+        return make_query(index, "", text, structured=True).terms
+    except QueryError:  # another tool's run may have understood it
+        return []
+
+
+def _stage_files(runs: Mapping[str, Path]) -> dict[str, Path]:
+    """The queries that were saved with each run, where its record shows that they are still its own."""
+    files = {}
+    for name, run in runs.items():
+        if (file := run.with_suffix(STAGE_QUERIES)).is_file():
+            record = own_record(run)
+            if record and file_hash(file) in record.outputs.values():
+                files[name] = file
+    return files
+
+
+def _parents(experiment: Experiment) -> dict[str, str]:
+    """For each system, the longest other one that its stages start with."""
+    chains = {name: system.chain().stages for name, system in experiment.config.requested_systems.items()}
+    shortest_first = sorted(chains, key=lambda name: len(chains[name]))
     return {
-        doc: " — ".join(filter(None, title_and_rest(index.document(at))))[:2000]
-        for doc, at in zip(ids, numbers, strict=True)
-        if at >= 0
+        name: other
+        for other in shortest_first
+        for name, stages in chains.items()
+        if len(stages) > (size := len(chains[other])) and stages[:size] == chains[other]
     }
+
+
+def _collection_name(experiment: Experiment) -> str | None:
+    """The dataset's id, or the name of the first file or folder of documents."""
+    settings = experiment.config.collection
+    if not settings.documents:
+        return settings.dataset
+    first = settings.documents if isinstance(settings.documents, str) else settings.documents[0]
+    return next((part for part in reversed(Path(first).parts) if not glob.has_magic(part)), None)
 
 
 def _figures(output: Path, names: Iterable[str]) -> dict[str, Path]:

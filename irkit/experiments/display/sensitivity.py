@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from irkit.config.grids import Setting
+from irkit.experiments.display.plots import plot_style
 from irkit.storage.outputs import output_file
 
 Point = dict[str, Setting]
@@ -17,12 +18,11 @@ LOG_SCALE_RATIO = 30
 def plot_sensitivity(
     path: Path, name: str, measure: str, grid: list[tuple[Point, float]], choices: list[Point]
 ) -> None:
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     keys = list(grid[0][0])
     columns, rows = min(len(keys), PANELS_IN_A_ROW), math.ceil(len(keys) / PANELS_IN_A_ROW)
-    with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
+    with plot_style([name, measure, *keys, *(value for point, _ in grid for value in point.values())]):
         figure = Figure(figsize=(max(4.0 * columns, 7), 3.1 * rows + 0.7), layout="constrained")
         panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
         for panel, key in zip(panels.flat, keys, strict=False):

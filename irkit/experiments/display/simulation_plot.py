@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from irkit.clicks.simulation.trial import REORDERED, Outcome
+from irkit.experiments.display.plots import plot_style
 from irkit.experiments.display.simulation_table import Results, columns, mean_and_margin
 from irkit.storage.outputs import output_file
 
@@ -13,12 +14,11 @@ _COLOURS = {"debiased": "tab:blue", "sirchmunk": "tab:orange"}
 
 
 def plot_curves(path: Path, results: Results) -> None:
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     users = results.settings.users
     keys = columns(results.settings, users.values())
-    with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
+    with plot_style([*users, *keys.values(), results.system]):
         figure = Figure(figsize=(2.6 * len(keys), 2.5 * len(users) + 0.8), layout="constrained")
         panels = figure.subplots(len(users), len(keys), sharex=True, sharey=True, squeeze=False)
         for row, (name, user) in zip(panels, users.items(), strict=True):

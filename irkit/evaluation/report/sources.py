@@ -1,0 +1,31 @@
+"""What a report can be told beyond the comparison. All of it is optional."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from irkit.formats.stage_queries import StageQuery
+
+
+class Document(NamedTuple):
+    id: str
+    title: str
+    text: str
+
+
+def _lower_words(text: str) -> list[str]:
+    return text.lower().split()
+
+
+@dataclass(frozen=True)
+class Sources:
+    collection: str | None = None  # its name, for the title
+    topics: Mapping[str, str] = field(default_factory=dict)
+    # Shortest first, so that the room that short documents leave goes to long ones.
+    documents: Callable[[list[str]], Iterable[Document]] = lambda ids: ()
+    terms_of: Callable[[str], list[str]] = _lower_words  # a document's words, as the index holds them
+    query_terms_of: Callable[[str], list[str]] = _lower_words
+    stages_of: Callable[[str], Mapping[str, list[StageQuery]]] = lambda run: {}  # by topic
+    parents: Mapping[str, str] = field(default_factory=dict)  # the run that each builds on
+    figures: Mapping[str, Path] = field(default_factory=dict)  # image files by caption
