@@ -32,17 +32,17 @@ depth: 10
 
 
 def write_collection(folder):
-    """Each topic's words stand once in its own document, after 2,000 other words, beside a companion."""
+    """A topic's words stand once in its document, after 2,000 others. Pairs of documents share a word."""
     draw, filler = random.Random(0), [f"filler{number}" for number in range(300)]
     topics = {number: SPECIAL.get(number, f"subject{number} group{number % 40}") for number in range(TOPICS)}
     lines = []
     for number, text in topics.items():
         before, after = (" ".join(draw.choices(filler, k=size)) for size in (2000, 300))
-        body = f"{before} {text.replace('harvests', 'harvested')} {f'companion{number} ' * 40}{after}"
+        body = f"{before} {text.replace('harvests', 'harvested')} {f'companion{number // 2} ' * 40}{after}"
         lines.append(json.dumps({"id": f"d{number}", "title": f"Paper {number}", "text": body}))
     (folder / "papers.jsonl").write_text("\n".join(lines))
     (folder / "topics.tsv").write_text("".join(f"t{n}\t{text}\n" for n, text in topics.items()), "utf-8")
-    judged = ((number, doc) for number in topics for doc in (number, (number + 40) % TOPICS))
+    judged = ((number, doc) for number in topics for doc in (number, (number + 1) % TOPICS))
     (folder / "qrels.txt").write_text("".join(f"t{topic} 0 d{doc} 1\n" for topic, doc in judged))
 
 
