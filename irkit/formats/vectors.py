@@ -41,7 +41,8 @@ def weights_of(vector: Mapping[Any, Any]) -> dict[str, float]:
         weights = {str(term): _number(weight) for term, weight in vector.items()}
     if not math.isfinite(sum(weights.values())):
         term, given = max(vector.items(), key=lambda item: _magnitude(_number(item[1])))
-        raise InputError(f"the weight of {excerpt(str(term))} is {given!r:.40}, not a usable number.")
+        shown = "null, NaN or infinite" if given is None else f"{given!r:.40}"  # as the JSON reader has them
+        raise InputError(f"the weight of {excerpt(str(term))} is {shown}, not a usable number.")
     if "" in weights:
         raise InputError("the vector has an empty term. Remove it.")
     if len(weights) < len(vector):
