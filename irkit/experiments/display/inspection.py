@@ -10,7 +10,7 @@ from irkit.search.engine import Engine
 
 def statistics_text(index: Index) -> str:
     totals, manifest = index.statistics, index.manifest
-    analyzer, mean = manifest.schema.analyzer, totals.length / totals.documents
+    analyzer, mean = index.analyzer.settings, totals.length / totals.documents
     size = sum((index.path / seal.name).stat().st_size for seal in manifest.seals)
     rows = [
         ("index", str(index.path)),
