@@ -36,7 +36,7 @@ def staleness(config, *overrides):
 
 
 def fingerprint(config, *overrides):
-    return indexing.documents_fingerprint(load_config(config, overrides))
+    return indexing.survey_index(load_config(config, overrides)).documents
 
 
 def append(config, records, *overrides, name="more.jsonl"):
@@ -63,7 +63,15 @@ class TestNoticingChanges:
         monkeypatch.setattr(stamps, "_WORTH_KEEPING", 1)
         monkeypatch.setattr(stamps, "_TICK", 0)
         monkeypatch.setattr(stamps, "_COARSE_TICK", 0)
-        return spy(monkeypatch, stamps, "_hash")
+        hashed, real = [], stamps._hash
+
+        def counted(file):
+            if file.relative == "documents.jsonl":
+                hashed.append(file)
+            return real(file)
+
+        monkeypatch.setattr(stamps, "_hash", counted)
+        return hashed
 
     def test_a_touched_or_copied_collection_is_hashed_once(self, hashed, config, tmp_path_factory):
         assert staleness(config) is None and len(hashed) == 1
@@ -133,7 +141,7 @@ class TestNoticingChanges:
             "import sys; from irkit.config.loading import load_config\n"
             "from irkit.experiments import indexing\n"
             "config = load_config(sys.argv[1])\n"
-            "assert indexing.staleness(config) is None and indexing.documents_fingerprint(config)\n"
+            "assert indexing.staleness(config) is None and indexing.survey_index(config).documents\n"
             "assert indexing.source_records(config) and 'numba' not in sys.modules"
         )
         subprocess.run([sys.executable, "-c", script, config], check=True)
