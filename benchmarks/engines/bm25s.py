@@ -4,6 +4,7 @@ from typing import Any
 
 import bm25s
 import Stemmer
+from bm25s.numba import retrieve_utils
 
 from benchmarks.worker import Search, Topics, read_corpus
 
@@ -17,6 +18,7 @@ def build(corpus: str, index: str) -> None:
 
 
 def searchers(index: str, job: str) -> dict[str, Search]:
+    retrieve_utils._retrieve_internal_jitted_serial.enable_caching()  # or every process compiles for seconds
     model = bm25s.BM25.load(index)
 
     def search(topics: Topics, depth: int) -> Any:
