@@ -9,10 +9,12 @@ from irkit.index.codec import pack, write_varint
 from irkit.index.content import Content
 from irkit.index.ordering import select, sort_order
 from irkit.index.tokenizing import NO_TERM
-from irkit.jit import kernel, signed, unsigned
+from irkit.jit import kernel, prefetch, signed, unsigned
 from irkit.storage.arrayfile import narrowed
 from irkit.storage.arrays import Array, Bytes, Ints, UInts, offsets_of
 from irkit.storage.strings import Strings
+
+_LOOKAHEAD = 16  # tokens or postings whose places are fetched before their turn
 
 
 class _Occurrences(NamedTuple):
@@ -41,9 +43,9 @@ def invert(content: Content, vocabulary: Strings) -> dict[str, Array]:
     counts = np.zeros(vocabulary.size, np.uint32)
     _count(content.tokens, counts)
     counts[NO_TERM] = 0
-    used = np.flatnonzero(counts)
+    used = np.flatnonzero(counts).astype(np.uint32)
     used = used[sort_order(select(vocabulary, used))[0]]
-    terms, cf = select(vocabulary, used), counts[used]
+    terms, cf = _term_arrays(select(vocabulary, used)), counts[used]
 
     starts = offsets_of(cf)
     occurrences = _Occurrences(starts, np.empty((starts[-1] + 1, 2), np.uint32))
@@ -64,14 +66,18 @@ def invert(content: Content, vocabulary: Strings) -> dict[str, Array]:
         df = cf
         _encode_weighted_terms(occurrences, postings, vector_sizes, buffers[0], buffers[1])
         counted = {"cf": np.diff(offsets_of(occurrences.rows[:-1, 1])[starts])}
+    del counts, cursors, used  # a text of bigrams can have as many terms as tokens
     return {
-        "terms": terms.data,
-        "terms.sizes": narrowed(np.diff(terms.offsets)),
+        **terms,
         "df": df,
         **counted,
         **postings.arrays("postings"),
         **_term_vectors(occurrences, df, vector_sizes),
     }
+
+
+def _term_arrays(terms: Strings) -> dict[str, Array]:
+    return {"terms": terms.data, "terms.sizes": narrowed(np.diff(terms.offsets))}
 
 
 def _term_vectors(occurrences: _Occurrences, df: UInts, sizes: UInts) -> dict[str, Array]:
@@ -97,6 +103,9 @@ def _scatter(tokens: UInts, first_token: Ints, cursors: UInts, rows: UInts) -> N
     for doc in range(len(first_token) - 1):
         terms = tokens[first_token[doc] : first_token[doc + 1]]
         for position in range(len(terms)):
+            coming = first_token[doc] + position + _LOOKAHEAD
+            prefetch(cursors, tokens[min(coming + _LOOKAHEAD, len(tokens) - 1)])
+            prefetch(rows, 2 * cursors[tokens[min(coming, len(tokens) - 1)]])
             row = cursors[terms[position]]
             rows[row, 0], rows[row, 1] = doc, position
             cursors[terms[position]] = row + (terms[position] != NO_TERM)
@@ -168,8 +177,11 @@ def _gaps_and_repeats(rows: UInts, gaps: UInts, repeats: UInts, vector_sizes: UI
 def _transpose(occurrences: _Occurrences, df: UInts, by_frequency: UInts, cursors: UInts, out: UInts) -> None:
     for rank in range(len(by_frequency)):
         term = by_frequency[rank]
+        prefetch(occurrences.starts, by_frequency[min(rank + 8, len(by_frequency) - 1)])
+        prefetch(occurrences.rows, 2 * occurrences.starts[by_frequency[min(rank + 4, len(by_frequency) - 1)]])
         rows = occurrences.rows[occurrences.starts[term] : occurrences.starts[term] + df[term]]
         for index in range(len(rows)):
+            prefetch(out, 2 * cursors[rows[min(index + _LOOKAHEAD, len(rows) - 1), 0]])
             entry = cursors[rows[index, 0]]
             out[entry, 0], out[entry, 1] = rank, rows[index, 1]
             cursors[rows[index, 0]] = entry + 1

@@ -72,13 +72,16 @@ class SegmentWriter(NamedTuple):
                 if not contents:
                     written.words.extend(sample_words(batch))
                 contents.append(analyse(batch, tokenizer, self.schema))
-        if contents:
-            content = Content.concatenate(contents)
-            contents.clear()
-            seal = write_segment(new_file(self.folder, "segment"), content, tokenizer.terms.strings())
-            written = written._replace(seal=seal)
+        vocabulary = tokenizer.terms.strings() if contents else None
         if tokenizer.terms.nbytes < self.table_memory:
             idle_tokenizers[self.schema].append(tokenizer)
+        del tokenizer  # one that has outgrown its memory goes before inverting needs more
+        if vocabulary is not None:
+            content = Content.concatenate(contents)
+            contents.clear()
+            written = written._replace(
+                seal=write_segment(new_file(self.folder, "segment"), content, vocabulary)
+            )
         return written
 
     def _borrow_tokenizer(self) -> Tokenizer:
