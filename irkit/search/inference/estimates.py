@@ -58,6 +58,7 @@ class _Found(NamedTuple):
     docs: UInts
     estimates: Floats
     histogram: UInts
+    bases: Floats  # by row of the smoothing, or NaN until it is needed
 
 
 def summands(node: Any, is_leaf: type) -> dict[Any, float] | None:
@@ -90,6 +91,7 @@ class Estimator:
         starts = offsets_of([len(each) for each in docs])
         self._lists = _Lists(starts, np.concatenate(docs), np.concatenate(values), np.array(weights))
         self._first_doc, self._base = first_doc, base
+        self._bases = np.full(len(base.smoothing), np.nan)
         self._reach = float(self._lists.weights @ highest)
         self.error = 2e-7 * (len(lists) + 2) * self._reach + 1e-6 * sum(weights)  # the most in any estimate
 
@@ -98,12 +100,12 @@ class Estimator:
 
         The cut is `floor`, or if that is higher, `margin` below an estimate that `count` documents reach.
         """
-        room = len(self._lists.docs)
-        found = _Found(np.empty(room, np.uint32), np.empty(room), np.zeros(_BUCKETS, np.uint32))
+        room = len(self._lists.docs) + 1
+        found = _Found(np.empty(room, np.uint32), np.empty(room), np.zeros(_BUCKETS, np.uint32), self._bases)
         spread = _BASE_SPREAD * self._lists.weights.sum() if len(self._base.rows) else 0.0
         buckets = self._base.highest - spread, max(self._reach + spread, LEAST_IMPACT) / _BUCKETS
         cursors, sums = self._lists.starts[:-1].copy(), np.zeros(_WINDOW, np.float32)
-        wanted = min(count, room + 1), floor, margin
+        wanted = min(count, room), floor, margin
         size, cut = _search(self._lists, self._first_doc, self._base, buckets, wanted, cursors, sums, found)
         return found.docs[:size], found.estimates[:size], cut
 
@@ -141,10 +143,12 @@ def _search(
         for doc in found.docs[size:end]:
             prefetch(base.rows, doc - first_doc)
         for doc in found.docs[size:end]:
-            estimate = sums[unsigned(doc - first)] + _base_of(base, lists.weights, doc - first_doc)
+            estimate = sums[unsigned(doc - first)] + _base_of(
+                base, lists.weights, found.bases, doc - first_doc
+            )
             found.docs[size], found.estimates[size] = doc, estimate
             size += estimate >= cut
-            own = signed(min(max((estimate - origin) / width, 0.0), _BUCKETS - 1.0))
+            own = signed(min(max((estimate - origin) * (1 / width), 0.0), _BUCKETS - 1.0))
             found.histogram[own] += 1
             above += own >= bucket
         while above - found.histogram[bucket] >= count:
@@ -171,6 +175,7 @@ def _add_window(
     lists: _Lists, cursors: Ints, first: int, needed: np.float32, sums: Array, reaching: UInts, size: int
 ) -> int:
     """Add up a window's sums, and append each document when its sum comes to what is needed."""
+    found = unsigned(size)
     for number in range(len(cursors)):
         start, weight = cursors[number], np.float32(lists.weights[number])
         cursors[number] = end = advance(lists.docs[: lists.starts[number + 1]], start, first + _WINDOW)
@@ -179,23 +184,25 @@ def _add_window(
             place = unsigned(docs[index] - first)
             before = sums[place]
             sums[place] = after = before + weight * values[index]
-            if after >= needed and before < needed:
-                reaching[size] = docs[index]
-                size += 1
-    return size
+            reaching[found] = docs[index]
+            found += unsigned((after >= needed) & (before < needed))
+    return signed(found)
 
 
 @inlined
-def _base_of(base: Base, weights: Floats, doc: int) -> float:
-    total = 0.0
-    if len(base.rows):
-        smoothing = base.smoothing[base.rows[doc]]
+def _base_of(base: Base, weights: Floats, known: Floats, doc: int) -> float:
+    if len(base.rows) == 0:
+        return 0.0
+    row = base.rows[unsigned(doc)]
+    if np.isnan(known[row]):
+        total = 0.0
         for leaf in range(len(weights)):
             probability = 0.0
-            for field in range(len(smoothing)):
-                probability += base.shares[leaf, field] * smoothing[field]
+            for field in range(base.shares.shape[1]):
+                probability += base.shares[leaf, field] * base.smoothing[row, field]
             total += weights[leaf] * quick_log(probability)
-    return total
+        known[row] = total
+    return known[row]
 
 
 @kernel

@@ -5,30 +5,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irkit.jit import kernel, lowest_bit, signed, unsigned
+from irkit.jit import inlined, kernel, lowest_bit, signed, unsigned
 from irkit.search.matching.lists import NO_FLOATS, NO_NUMBERS, Extents, find_rows, search_table
 from irkit.storage.arrays import Array, Ints, UInts, offsets_of
 
-# What is recorded of a list: its first row in `docs` and `starts`, how many documents it has, the row of
-# `begins` that its starts count from, and the first word of its bitmap, or -1.
-FIRST, SIZE, BASE, BITMAP = range(4)
+# What is recorded of a list: its first row in `starts`, how many documents it has, the row of `begins` that
+# its starts count from, the first word of its bitmap or -1, and without a bitmap its first row in `docs`.
+FIRST, SIZE, BASE, BITMAP, DOCS = range(5)
 
 
 class Pool(NamedTuple):
-    """A list is followed by a spare row in `docs`, to match its last entry in `starts`."""
+    """A list's documents are either listed or, if they are many, in a bitmap."""
 
     extents: Extents
     lists: Ints
     bitmaps: Array = np.zeros(0, np.uint64)  # bit `d` is set if the list has document `first_doc + d`
     ranks: UInts = NO_NUMBERS  # how many of the list's documents come before each word of its bitmap
     first_doc: int = 0
+    words: int = 0  # in each bitmap
 
     @staticmethod
     def of(lists: Sequence[Extents]) -> "Pool":
         has_ends = any(len(each.ends) for each in lists)
         has_weights = any(len(each.weights) for each in lists)
         extents = Extents(
-            np.concatenate([part for each in lists for part in (each.docs, each.starts[:1])]),
+            np.concatenate([each.docs for each in lists]),
             np.concatenate([each.starts for each in lists]),
             np.concatenate([each.begins for each in lists]),
             np.concatenate([each.all_ends() for each in lists]) if has_ends else NO_NUMBERS,
@@ -36,15 +37,26 @@ class Pool(NamedTuple):
         )
         sizes = np.array([len(each.docs) for each in lists])
         bases = offsets_of([len(each.begins) for each in lists])
-        records = offsets_of(sizes + 1)[:-1], sizes, bases[:-1], np.full(len(lists), -1)
+        records = (
+            offsets_of(sizes + 1)[:-1],
+            sizes,
+            bases[:-1],
+            np.full(len(lists), -1),
+            offsets_of(sizes)[:-1],
+        )
         return Pool(extents, np.column_stack(records))
 
     def list(self, number: int) -> Extents:
         """For a pool of terms, whose extents have neither ends nor weights."""
-        first, size, base, _ = self.lists[number].tolist()
-        docs, starts, begins = self.extents[:3]
-        starts = starts[first : first + size + 1]
-        return Extents(docs[first : first + size], starts, begins[base : base + int(starts[-1])])
+        first, size, base, bitmap, first_doc = self.lists[number].tolist()
+        docs, starts = (
+            self.extents.docs[first_doc : first_doc + size],
+            self.extents.starts[first : first + size + 1],
+        )
+        if bitmap >= 0:
+            docs = np.empty(size, np.uint32)
+            _list_bits(self.bitmaps[bitmap : bitmap + self.words], self.first_doc, docs)
+        return Extents(docs, starts, self.extents.begins[base : base + int(starts[-1])])
 
 
 class Shared(NamedTuple):
@@ -79,27 +91,93 @@ def _find_in_each(pool: Pool, members: Ints, docs: UInts, table: Array, rows: In
     for member in range(len(members)):
         record, own = pool.lists[members[member]], rows[member]
         if record[BITMAP] < 0:
-            find_rows(pool.extents.docs[record[FIRST] : record[FIRST] + record[SIZE]], docs, own, table)
+            find_rows(pool.extents.docs[_listed(record)], docs, own, table)
             continue
-        bitmap, ranks, one = pool.bitmaps[record[BITMAP] :], pool.ranks[record[BITMAP] :], unsigned(1)
+        bitmap, ranks = pool.bitmaps[record[BITMAP] :], pool.ranks[record[BITMAP] :]
         for index in range(len(docs)):
             place = unsigned(docs[index] - pool.first_doc)
-            word, bit = place >> unsigned(6), one << (place & unsigned(63))
-            own[index] = (ranks[word] + _count_bits(bitmap[word] & (bit - one)) + 1) * (
-                bitmap[word] & bit != 0
-            ) - 1
+            present = bitmap[place >> unsigned(6)] >> (place & unsigned(63)) & unsigned(1)
+            own[index] = signed(_rank(bitmap, ranks, place)) if present else -1
 
 
 @kernel
 def intersect(pool: Pool, members: Ints, out: Shared) -> int:
-    """Narrow the shortest of two or more lists by each of the others. Returns how many documents remain."""
-    lists, docs, rows, kept = pool.lists, out.docs, out.firsts, out.kept
-    shortest = 0
+    """Find the documents that two or more lists share. Returns how many there are."""
+    lists, shortest = pool.lists, 0
     for member in range(len(members)):
         if lists[members[member], SIZE] < lists[members[shortest], SIZE]:
             shortest = member
-    record = lists[members[shortest]]
-    wanted, narrowed = pool.extents.docs[record[FIRST] : record[FIRST] + record[SIZE]], False
+    if lists[members[shortest], BITMAP] >= 0:  # as then the longer ones have too
+        size = _intersect_bitmaps(pool, members, out)
+    else:
+        size = _narrow(pool, members, shortest, out)
+    for member in range(len(members)):
+        record, rows = lists[members[member]], out.firsts[member, :size]
+        starts, begins = pool.extents.starts[record[FIRST] :], pool.extents.begins[record[BASE] :]
+        _gather(starts[1:], rows, out.stops[member])
+        _gather(starts, rows, rows)
+        _gather(
+            begins, rows, out.kept
+        )  # only to fetch them, while no branch keeps the misses from overlapping
+    return size
+
+
+@inlined
+def _listed(record: Ints) -> slice:
+    return slice(record[DOCS], record[DOCS] + record[SIZE])
+
+
+@inlined
+def _rank(bitmap: Array, ranks: UInts, place: int) -> int:
+    """How many of a list's documents come before this place in its bitmap."""
+    word, one = place >> unsigned(6), unsigned(1)
+    return ranks[word] + _count_bits(bitmap[word] & ((one << (place & unsigned(63))) - one))
+
+
+@kernel
+def _intersect_bitmaps(pool: Pool, members: Ints, out: Shared) -> int:
+    size, common = signed(0), out.table.view(np.uint64)
+    for first in range(0, pool.words, len(common)):
+        block = common[: pool.words - first]
+        for word in range(len(block)):
+            block[word] = ~unsigned(0)
+        for member in members:
+            bitmap = pool.bitmaps[pool.lists[member, BITMAP] + first :]
+            for word in range(len(block)):
+                block[word] &= bitmap[word]
+        size += _list_bits(block, pool.first_doc + 64 * first, out.docs[size:])
+    for member in range(len(members)):
+        bitmap, ranks = (
+            pool.bitmaps[pool.lists[members[member], BITMAP] :],
+            pool.ranks[pool.lists[members[member], BITMAP] :],
+        )
+        for index in range(size):
+            out.firsts[member, index] = _rank(bitmap, ranks, unsigned(out.docs[index] - pool.first_doc))
+    return size
+
+
+@kernel
+def _list_bits(bitmap: Array, first_doc: int, docs: UInts) -> int:
+    """List a bitmap's documents. Returns how many there are. Tests 64 words before it branches on any."""
+    size, one = unsigned(0), unsigned(1)
+    for first in range(0, len(bitmap), 64):
+        block, occupied = bitmap[first : first + 64], unsigned(0)
+        for word in range(len(block)):
+            occupied |= unsigned(block[word] != 0) << unsigned(word)
+        while occupied:
+            word = signed(lowest_bit(occupied))
+            bits, occupied = block[unsigned(word)], occupied & (occupied - one)
+            while bits:
+                docs[size] = first_doc + 64 * (first + word) + signed(lowest_bit(bits))
+                bits, size = bits & (bits - one), size + one
+    return signed(size)
+
+
+@kernel
+def _narrow(pool: Pool, members: Ints, shortest: int, out: Shared) -> int:
+    """Narrow the shortest list by each of the others, and leave each list's rows in `out.firsts`."""
+    lists, docs, rows, kept = pool.lists, out.docs, out.firsts, out.kept
+    wanted, narrowed = pool.extents.docs[_listed(lists[members[shortest]])], False
     for member in range(len(members)):
         if member == shortest:
             continue
@@ -110,8 +188,7 @@ def intersect(pool: Pool, members: Ints, out: Shared) -> int:
                 pool.bitmaps[bitmap:], pool.ranks[bitmap:], pool.first_doc, wanted, kept, rows[member]
             )
         else:
-            own = pool.extents.docs[record[FIRST] : record[FIRST] + record[SIZE]]
-            find_rows(own, wanted, out.found, out.table)
+            find_rows(pool.extents.docs[_listed(record)], wanted, out.found, out.table)
             size = _keep_found(out.found[: len(wanted)], kept, rows[member])
         for earlier in range(member):
             if earlier != shortest:
@@ -123,13 +200,6 @@ def intersect(pool: Pool, members: Ints, out: Shared) -> int:
                 rows[shortest, index] = kept[index]
         _gather(wanted, kept[:size], docs)
         wanted, narrowed = docs[:size], True
-    for member in range(len(members)):
-        record = lists[members[member]]
-        starts, begins = pool.extents.starts[record[FIRST] :], pool.extents.begins[record[BASE] :]
-        own = rows[member, : len(wanted)]
-        _gather(starts[1:], own, out.stops[member])
-        _gather(starts, own, own)
-        _gather(begins, own, kept)  # only to fetch them, while no branch keeps the misses from overlapping
     return len(wanted)
 
 
@@ -160,8 +230,7 @@ def _probe(bitmap: Array, ranks: UInts, first_doc: int, wanted: UInts, kept: UIn
         while hits:
             index = signed(lowest_bit(hits))
             place = unsigned(block[unsigned(index)] - first_doc)
-            word, below = place >> unsigned(6), (one << (place & unsigned(63))) - one
-            kept[size], rows[size] = first + index, ranks[word] + _count_bits(bitmap[word] & below)
+            kept[size], rows[size] = first + index, _rank(bitmap, ranks, place)
             hits, size = hits & (hits - one), size + one
     return signed(size)
 
@@ -182,7 +251,7 @@ def _gather(values: UInts, rows: UInts, out: UInts) -> None:
         out[index] = values[rows[index]]
 
 
-@kernel
+@inlined
 def _count_bits(word: int) -> int:
     """The usual sideways addition, which the compiler replaces by one instruction."""
     word -= (word >> unsigned(1)) & unsigned(0x5555555555555555)

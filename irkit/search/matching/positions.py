@@ -11,8 +11,8 @@ from irkit.index.reader import Index
 from irkit.index.shard import Shard
 from irkit.jit import kernel
 from irkit.search.matching.lists import Extents, runs_within
-from irkit.search.matching.pool import BITMAP, FIRST, Pool, fill_bitmap
-from irkit.storage.arrays import Array, Ints, UInts, offsets_of
+from irkit.search.matching.pool import BITMAP, DOCS, FIRST, Pool, fill_bitmap
+from irkit.storage.arrays import Ints, UInts, offsets_of
 
 _POSITIONS = 36_000_000  # each takes 4 bytes, and its share of the postings and bitmaps about 8 more
 _LISTS = 200_000
@@ -28,30 +28,42 @@ class _Arena:
         extents = Extents(
             np.empty(rows, np.uint32), np.empty(rows, np.uint32), np.empty(positions, np.uint32)
         )
-        records = np.empty((lists, 4), np.int64)
+        records = np.empty((lists, 5), np.int64)
         self.pool = Pool(extents, records, np.zeros(words, np.uint64), np.empty(words, np.uint32))
         self.numbers: defaultdict[Shard, dict[str, int]] = defaultdict(dict)
-        self._used = [0, 0, 0, 0]
+        self._extents: dict[int, Extents] = {}
+        self._used = [0, 0, 0, 0, 0]
         self._lock = threading.Lock()
+
+    def pool_of(self, shard: Shard) -> Pool:
+        return self.pool._replace(first_doc=shard.first, words=-(-(shard.end - shard.first) // 64))
+
+    def extents(self, shard: Shard, text: str) -> Extents:
+        """A term's list on its own. It is kept, as a common term's documents must be read from its bitmap."""
+        number = self.numbers[shard][text]
+        if number not in self._extents:
+            self._extents[number] = self.pool_of(shard).list(number)
+        return self._extents[number]
 
     def add(self, shard: Shard, texts: list[str], terms: Ints) -> bool:
         """Returns whether there was room."""
         bounds, positions = shard.positions(terms)
-        offsets, docs, counts = shard.postings(terms)
-        sizes, documents = offsets[1:] - offsets[:-1], shard.end - shard.first
-        common, words = sizes * _COMMON >= documents, -(-documents // 64)
-        bitmaps = offsets_of(common * words)
-        pool, taken = self.pool, (len(texts), len(docs) + len(texts), len(positions), int(bitmaps[-1]))
+        offsets, docs, counts = shard.postings(terms, np.uint32)
+        sizes, pool = offsets[1:] - offsets[:-1], self.pool_of(shard)
+        common = sizes * _COMMON >= shard.end - shard.first
+        bitmaps, listed = offsets_of(np.where(common, pool.words, 0)), offsets_of(np.where(common, 0, sizes))
+        taken = len(texts), len(docs) + len(texts), len(positions), int(bitmaps[-1]), int(listed[-1])
         with self._lock:
-            number, row, base, word = self._used
+            number, row, base, word, doc_row = self._used
             if number + len(texts) > len(pool.lists) or base + len(positions) > len(pool.extents.begins):
                 return False
             self._used = [used + more for used, more in zip(self._used, taken, strict=True)]
         records = pool.lists[number : number + len(texts)]
         firsts = row + offsets[:-1] + np.arange(len(texts))
-        records.T[:] = firsts, sizes, base + bounds[:-1], np.where(common, word + bitmaps[:-1], -1)
+        words = np.where(common, word + bitmaps[:-1], -1)
+        records.T[:] = firsts, sizes, base + bounds[:-1], words, doc_row + listed[:-1]
         pool.extents.begins[base : base + len(positions)] = positions
-        _copy_lists(offsets, docs, counts, records, words, pool._replace(first_doc=shard.first))
+        _copy_lists(offsets, docs, counts, records, pool)
         self.numbers[shard].update(zip(texts, range(number, number + len(texts)), strict=True))
         return True
 
@@ -67,6 +79,11 @@ class PositionStore:
 
     def load(self, shard: Shard, texts: Sequence[str]) -> tuple[Pool, Ints]:
         """A pool that holds these terms' lists in the shard, and their numbers there."""
+        arena = self._loaded(shard, texts)
+        numbers = np.fromiter(map(arena.numbers[shard].__getitem__, texts), np.int64, len(texts))
+        return arena.pool_of(shard), numbers
+
+    def _loaded(self, shard: Shard, texts: Sequence[str]) -> _Arena:
         arena = self._arena
         if not self._fill(arena, shard, texts):
             lists = min(_LISTS, 2 * self._index.statistics.terms * len(self._index.shards))
@@ -74,8 +91,7 @@ class PositionStore:
             arena = _Arena(max(self._capacity, self._needed(shard, texts)), max(lists, len(texts)))
             self._fill(arena, shard, texts)
             self._arena = arena
-        numbers = np.fromiter(map(arena.numbers[shard].__getitem__, texts), np.int64, len(texts))
-        return arena.pool._replace(first_doc=shard.first), numbers
+        return arena
 
     def fits(self, shard: Shard, texts: Sequence[str]) -> bool:
         """Whether these terms can be loaded together within the usual bound on memory."""
@@ -84,8 +100,8 @@ class PositionStore:
         return self._needed(shard, texts) <= self._capacity
 
     def extents(self, shard: Shard, texts: Sequence[str]) -> list[Extents]:
-        pool, numbers = self.load(shard, texts)
-        return [pool.list(number) for number in numbers.tolist()]
+        arena = self._loaded(shard, texts)
+        return [arena.extents(shard, text) for text in texts]
 
     def _fill(self, arena: _Arena, shard: Shard, texts: Sequence[str]) -> bool:
         missing = list(set(texts).difference(arena.numbers[shard]))
@@ -103,15 +119,18 @@ class PositionStore:
 
 
 @kernel
-def _copy_lists(offsets: Ints, docs: UInts, counts: Array, records: Ints, words: int, pool: Pool) -> None:
+def _copy_lists(offsets: Ints, docs: UInts, counts: UInts, records: Ints, pool: Pool) -> None:
     for number in range(len(records)):
         own = docs[offsets[number] : offsets[number + 1]]
         own_counts = counts[offsets[number] : offsets[number + 1]]
         first, word = records[number, FIRST], records[number, BITMAP]
-        copied, starts = pool.extents.docs[first:], pool.extents.starts[first:]
-        starts[0] = total = 0
+        starts = pool.extents.starts[first + 1 :]
+        pool.extents.starts[first] = total = np.uint32(0)
         for index in range(len(own)):
-            total += int(own_counts[index])
-            copied[index], starts[index + 1] = own[index], total
+            starts[index] = total = np.uint32(total + own_counts[index])
         if word >= 0:
-            fill_bitmap(own, pool.first_doc, pool.bitmaps[word : word + words], pool.ranks[word:])
+            fill_bitmap(own, pool.first_doc, pool.bitmaps[word : word + pool.words], pool.ranks[word:])
+        else:
+            copied = pool.extents.docs[records[number, DOCS] :]
+            for index in range(len(own)):
+                copied[index] = own[index]

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from irkit.jit import kernel, signed, unsigned
+from irkit.jit import inlined, kernel, signed, unsigned
 from irkit.query.tree import Window
 from irkit.search.matching.extents import count_documents
 from irkit.search.matching.lists import (
@@ -170,7 +170,7 @@ def _count_pair(
         out[0, doc], out[1, doc] = one[0], other[0]
 
 
-@kernel
+@inlined
 def _tally(tally: tuple[int, int], gaps: _Gaps, left: int, right: int) -> tuple[int, int]:
     """The count, and the end of the last window counted, which the next must not overlap. Branch-free."""
     count, reached = tally
@@ -215,7 +215,7 @@ def _match(
     return matched
 
 
-@kernel
+@inlined
 def _ordered(operands: Extents, shape: _Shape, rows: Ints, stops: Ints, out: Extents, size: int) -> int:
     """From each extent of the first operand, take the nearest of each later one. Never backtracks."""
     begins, reached = operands.begins, 0
@@ -243,7 +243,7 @@ def _ordered(operands: Extents, shape: _Shape, rows: Ints, stops: Ints, out: Ext
     return size
 
 
-@kernel
+@inlined
 def _unordered(operands: Extents, width: int, rows: Ints, stops: Ints, out: Extents, size: int) -> int:
     """The cursors' extents are always a window: emit it if it fits, then move the earliest one on."""
     begins = operands.begins
