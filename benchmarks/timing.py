@@ -13,7 +13,8 @@ from benchmarks.worker import Record, Search, Topics, load, read_topics, save, t
 
 CHECKED_TOPICS = 200
 PROBE_SECONDS = 0.05
-LEAST_QUERIES = 20  # in a capped timing
+# The fewest queries in a capped timing. The grid's cells even out their noise; other figures stand alone.
+LEAST_IN_GRID, LEAST_OF_SET = 20, {"short": 400, "question": 400, "long": 80}
 FAR_BEHIND = 2.5  # times the best peer's cost, by a probe
 BRIEF_SECONDS = 0.1  # a shorter timing is the median of three
 
@@ -55,7 +56,7 @@ class Timer:
         for depth in dict.fromkeys(cell.depth for cell in cells):
             batches = [cell.batch for cell in cells if cell.depth == depth]
             for variant, search in searchers.items():
-                probe = self._probe(search, others, depth)
+                probe = self._probe(search, others, kind, depth)
                 far_behind = self.is_peer and probe > FAR_BEHIND * self._best_peer(kind, depth)
                 timings: dict[int, Record] = {}  # by size: a peer's two batches may be capped alike
                 for batch in batches:
@@ -64,7 +65,7 @@ class Timer:
                     elif far_behind:
                         figures = {"queries": 1, "wall": probe, "cpu": probe, "probe": True}
                     else:
-                        size = min(batch, self._capped(probe)) if self.is_peer else batch
+                        size = min(batch, self._capped(kind, probe)) if self.is_peer else batch
                         if size not in timings:
                             timings[size] = self._time_batch(search, leading(topics, size), kind, depth)
                         figures = timings[size]
@@ -75,18 +76,22 @@ class Timer:
         rewrite = (self.is_peer and CORPORA[self.stamp["corpus"]].for_peers) or str
         return {t: rewrite(text) for t, text in read_topics(Path(folder, f"{kind}.tsv"), count).items()}
 
-    def _capped(self, probe: float) -> int:
-        return max(LEAST_QUERIES, int(max(self.cap, getattr(self.adapter, "WARM_UP", 0)) / probe))
+    def _capped(self, kind: str, probe: float) -> int:
+        return max(
+            LEAST_IN_GRID if self.stamp["job"] == "grid" else LEAST_OF_SET[kind], int(self.cap / probe)
+        )
 
-    def _probe(self, search: Search, others: Topics, depth: int) -> float:
+    def _probe(self, search: Search, others: Topics, kind: str, depth: int) -> float:
         """Warms up on growing batches of other queries, and returns the seconds a query of the last."""
         search(leading(others, 1), depth)  # this one may compile
         size, spent = 8 if self.is_peer else 100, 0.0  # irkit loads a kernel only when a batch needs it
+        if getattr(self.adapter, "WARMS_SLOWLY", False):
+            size = LEAST_OF_SET[kind]
         while True:
             batch = leading(others, size)
             seconds = timed(search, batch, depth)[1][self.clock]
             size, spent = 2 * size, spent + seconds
-            if spent >= getattr(self.adapter, "WARM_UP", PROBE_SECONDS):
+            if spent >= PROBE_SECONDS:
                 return seconds / len(batch)
 
     def _best_peer(self, kind: str, depth: int) -> float:

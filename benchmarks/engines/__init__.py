@@ -3,5 +3,5 @@
 build(corpus, index)    indexes a JSON-lines file on one thread
 searchers(index, job)   the ways in which the engine does a job: {variant: function(topics, depth)}
 top_ids(results)        what such a function returned, as each topic's first ten ids; never timed
-WARM_UP                 optional: seconds of warm-up before each timing, and the least cap on it; for Java
+WARMS_SLOWLY            optional: it needs about as many warm-up queries as timed ones, as Java does
 """

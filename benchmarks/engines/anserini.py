@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.worker import Search, Topics, write_topics
 
-WARM_UP = 2.5
+WARMS_SLOWLY = True
 JVM_OPTIONS = ["--add-modules=jdk.incubator.vector", "-XX:+UseParallelGC"]
 INDEXER, SEARCHER = "io.anserini.index.IndexCollection", "io.anserini.search.SearchCollection"
 MODELS = {"bm25": ["-bm25"], "rm3": ["-bm25", "-rm3"]}

@@ -5,7 +5,7 @@ from typing import Any
 from benchmarks.engines.anserini import java_class
 from benchmarks.worker import Search, Topics
 
-WARM_UP = 2.5
+WARMS_SLOWLY = True
 
 
 def searchers(index: str, job: str) -> dict[str, Search]:
