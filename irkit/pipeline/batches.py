@@ -17,7 +17,7 @@ from irkit.pipeline.sharing import Plan
 from irkit.pipeline.stage import MAX_DEPTH
 from irkit.search.hits import Hits
 
-_RESULTS_PER_TASK = 100_000
+_RESULTS_PER_TASK = 200_000
 _PLAIN_PER_TASK, _HEAVY_PER_TASK = 1024, 64
 _LARGEST_SCALE = 8
 

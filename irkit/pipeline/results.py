@@ -1,6 +1,6 @@
 """Results as the user's own functions see them, and as runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,9 @@ from irkit.formats.runs import Run
 from irkit.index.reader import Index
 from irkit.search.hits import NO_HITS, Hits
 from irkit.storage.arrays import Array, Floats, offsets_of
+from irkit.storage.strings import Strings
+
+_MOST_GROWTH = 100
 
 
 class Results:
@@ -40,6 +43,41 @@ def run_of(index: Index, topics: list[str], rankings: Sequence[Hits], tag: str =
         np.concatenate([hits.scores for hits in parts]),
         tag,
     )
+
+
+def joined(runs: Iterable[Run], topic_count: int) -> Run:
+    """Join the runs of consecutive batches as they come, so that the results are never in memory twice."""
+    topics: list[str] = []
+    tag, offsets, id_offsets = "", _Growing(np.zeros(1, np.int64)), _Growing(np.zeros(1, np.int64))
+    ids, scores = _Growing(np.zeros(0, np.uint8)), _Growing(np.zeros(0))
+    for run in (runs := iter(runs)):
+        if len(run) == topic_count:
+            (only,) = run, *runs  # the batches are read to their end, where they give their warnings
+            return only
+        topics += run.topics
+        tag, share = run.tag, len(topics) / topic_count
+        offsets.append(run.offsets[1:] + scores.size, share)
+        scores.append(run.scores, share)
+        id_offsets.append(run.docs.offsets[1:] + ids.size, share)
+        ids.append(run.docs.data[: run.docs.offsets[-1]], share)
+    return Run(topics, offsets.filled(), Strings(ids.filled(), id_offsets.filled()), scores.filled(), tag)
+
+
+class _Growing:
+    def __init__(self, start: Array) -> None:
+        self._array, self.size = start, len(start)
+
+    def append(self, values: Array, share: float) -> None:
+        """Add values, after which the array has about this share of all that will come."""
+        end = self.size + len(values)
+        if end > len(self._array):  # room that is never touched takes no memory
+            known, room = self.filled(), end if share == 1 else int(end * min(2 / share, _MOST_GROWTH))
+            self._array = np.empty(room, known.dtype)
+            self._array[: self.size] = known
+        self._array[self.size : end], self.size = values, end
+
+    def filled(self) -> Array:
+        return self._array[: self.size]
 
 
 def scores_in(hits: Hits, docs: Array) -> Floats:

@@ -16,6 +16,7 @@ from irkit.index.reader import Index
 from irkit.pipeline.batches import Answers, check_depth, summaries
 from irkit.pipeline.chain import chain_of, stage
 from irkit.pipeline.query import Batch, IndexedTerm, conditions_of, make_query
+from irkit.pipeline.results import joined
 from irkit.pipeline.sharing import Plan
 from irkit.pipeline.stage import MAX_DEPTH, Composable, Role
 from irkit.scoring.explanation import Explanation
@@ -94,8 +95,9 @@ class Searcher:
         """The best documents for each of `{topic id: query}` or a DataFrame, on all the threads."""
         if isinstance(topics, list | tuple) and any(isinstance(each, str) for each in topics[:1]):
             raise ConfigError("Give topics as {topic id: query}, such as dict(enumerate(queries)).")
-        batches = summaries(self._plan, as_topics(topics), depth, attrgetter("run"), self._executor)
-        return Run.concatenate([run for (run,) in batches])
+        asked = as_topics(topics)
+        batches = summaries(self._plan, asked, depth, attrgetter("run"), self._executor)
+        return joined((run for (run,) in batches), len(asked))
 
     def stream(self, topics: Mapping[str, Asked], depth: int = 1000) -> Iterator[Answers]:
         """Results in the order of the topics, holding only a few batches at a time."""

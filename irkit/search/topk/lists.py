@@ -17,7 +17,8 @@ from irkit.storage.bisection import advance
 
 WINDOW = 1 << 14
 LEVELS = 254  # an impact that is the list's upper bound has this level, plus one
-_DENSE = 10  # a list is dense if it has one in this many documents
+_DENSE = 7  # a list is dense if it has one in this many documents
+_DENSE_IF_SMALL = 14  # the same for a shard of one window, where a dense list takes little memory
 
 _FACTS = (
     "scale",  # a factor of the impacts that goes into the leaf's weight instead, such as the idf
@@ -97,7 +98,7 @@ def lay_out(headers: Array, starts: Ints, palette_size: int, documents: int, sta
     end, windows = start + len(headers) * headers.itemsize + 8 * palette_size, window_count(documents)
     for number in range(len(headers)):
         header, size = headers[number], starts[number + 1] - starts[number]
-        header.is_dense = size * _DENSE >= documents
+        header.is_dense = size * (_DENSE if windows > 1 else _DENSE_IF_SMALL) >= documents
         header.firsts, end = end // 4, end + 4 * (windows + 1)
         header.palettes, end = (end // 4, end + 4 * windows) if palette_size else (0, end)
         header.peaks, end = end, end + windows

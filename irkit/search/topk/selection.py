@@ -1,5 +1,6 @@
 """Choosing and sorting the best k of some scores, in the order of `hits.ranking_order`."""
 
+import mmap
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,10 @@ class Top(NamedTuple):
 
     @staticmethod
     def with_room(size: int, tie_ranks: UInts) -> "Top":
-        floats, numbers = np.empty((3, size)), np.empty((2, size), np.uint32)
-        return Top(
-            numbers[0], floats[0], tie_ranks, floats[1], floats[2], np.empty(size, np.int64), numbers[1]
-        )
+        """The room is seldom filled, so it is mapped: NumPy's large arrays take memory 2 MB at a time."""
+        rows = np.frombuffer(mmap.mmap(-1, 6 * 8 * size, access=mmap.ACCESS_COPY)).reshape(6, size)
+        docs, order = (row.view(np.uint32)[:size] for row in rows[4:])
+        return Top(docs, rows[0], tie_ranks, rows[1], rows[2], rows[3].view(np.int64), order)
 
 
 @kernel
