@@ -22,7 +22,7 @@ from irkit.search.topk.lists import HEADER, Lists, lay_out, write_lists
 from irkit.search.topk.sources import Source, Sources
 from irkit.storage.arrays import Bytes, Ints
 
-_MEMORY = 3 << 27
+_MEMORY, _LEAST_MEMORY = 400_000_000, 500_000
 _POSTING_BYTES = 6  # about what a stored posting takes
 _POSTINGS_AT_ONCE = 250_000  # decoded lists of this size stay in the processor's cache
 
@@ -58,10 +58,8 @@ class ListStore:
     def __init__(self, sharded: ShardedMatcher) -> None:
         self._sources, self._shards = Sources(sharded), len(sharded.matchers)
         statistics = sharded.index.statistics
-        whole_index = (
-            _POSTING_BYTES * statistics.postings // HEADER.itemsize + self._shards * statistics.terms
-        )
-        self._size = min(_MEMORY, 4 * HEADER.itemsize * (whole_index + 1000))
+        whole_index = _POSTING_BYTES * statistics.postings + HEADER.itemsize * self._shards * statistics.terms
+        self._size = min(_MEMORY, 4 * whole_index + _LEAST_MEMORY) // HEADER.itemsize * HEADER.itemsize
         self._arena = _Arena(np.empty(self._size, np.uint8))
         self._lengths = sharded.index.lengths
         if statistics.longest < 1 << 16:  # more of them then stay in the processor's cache
@@ -80,6 +78,8 @@ class ListStore:
                 arena = self._arena
                 arena.users += 1
                 directory = arena.directories[matcher, scorer]
+                if arena.users == 1:  # only Ctrl-C can have left a claim, and nobody must wait for that
+                    directory.claimed.clear()
             try:
                 while None in (numbers := list(map(directory.numbers.get, keys))):
                     missing = [key for key, number in zip(keys, numbers, strict=True) if number is None]
@@ -115,10 +115,7 @@ class ListStore:
             postings = int(source.leaves.df.sum())
             if divisible and _POSTING_BYTES * postings > self._shards * self._size // 2:
                 raise TooManyLeavesError
-            few = postings <= _POSTINGS_AT_ONCE
-            for group in (
-                [slice(0, len(source.keys))] if few else runs_within(source.leaves.df, _POSTINGS_AT_ONCE)
-            ):
+            for group in _groups(source.leaves.df, postings):
                 rows, own = self._claim(directory, source.keys, group)
                 try:
                     if own:
@@ -159,3 +156,7 @@ class ListStore:
             arena.used += size
         write_lists(coded, shard.first, documents, headers, arena.lists, start)
         return range(start // HEADER.itemsize, start // HEADER.itemsize + len(headers))
+
+
+def _groups(df: Ints, postings: int) -> list[slice]:
+    return [slice(0, len(df))] if postings <= _POSTINGS_AT_ONCE else runs_within(df, _POSTINGS_AT_ONCE)

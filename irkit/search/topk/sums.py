@@ -7,7 +7,8 @@ import numpy as np
 from irkit.jit import kernel, signed
 from irkit.scoring.compiled import document_score
 from irkit.scoring.formulas import Formula
-from irkit.search.topk.candidates import LEAF, Candidates, LengthLevels, estimate_for, find_candidates
+from irkit.search.topk.candidates import Candidates, find_candidates
+from irkit.search.topk.estimates import LEAF, LengthLevels, estimate_for
 from irkit.search.topk.impacts import level_of
 from irkit.search.topk.lists import LEVELS, WINDOW, Lists, window_count
 from irkit.search.topk.rescoring import Scratch, add_impacts
