@@ -47,13 +47,14 @@ def run_of(index: Index, topics: list[str], rankings: Sequence[Hits], tag: str =
 
 def joined(runs: Iterable[Run], topic_count: int) -> Run:
     """Join the runs of consecutive batches as they come, so that the results are never in memory twice."""
+    batches = iter(runs)
     topics: list[str] = []
     tag, offsets, id_offsets = "", _Growing(np.zeros(1, np.int64)), _Growing(np.zeros(1, np.int64))
     ids, scores = _Growing(np.zeros(0, np.uint8)), _Growing(np.zeros(0))
-    for run in (runs := iter(runs)):
+    for run in batches:
         if len(run) == topic_count:
-            (only,) = run, *runs  # the batches are read to their end, where they give their warnings
-            return only
+            next(batches, None)  # they give their warnings at their end
+            return run
         topics += run.topics
         tag, share = run.tag, len(topics) / topic_count
         offsets.append(run.offsets[1:] + scores.size, share)

@@ -14,6 +14,7 @@ from irkit.storage.arrays import Array, Floats, Ints
 
 if TYPE_CHECKING:
     from irkit.search.engine import Engine
+from irkit.search.hits import Hits, ranking_order
 
 TITLE_BOOST = 3.0
 PENALTY = 0.4  # when fewer than half the query's terms match
@@ -66,7 +67,7 @@ class SirchmunkModel:
             if len(docs) > depth:
                 leading = scores >= np.partition(scores, -depth)[-depth]
                 docs, scores = docs[leading], scores[leading]
-            order = np.lexsort((self._index.id_ranks[docs], scores))[::-1][:depth]
+            order = ranking_order(Hits(docs.astype(np.uint32), scores), self._index.id_ranks)[:depth]
             rankings.append((docs[order], scores[order]))
         return rankings
 
