@@ -75,7 +75,7 @@ def collect_judgments(judgments: Callable[[], Iterable[Judgment]], source: str, 
             raise InputError(
                 f"{source}, {unit} {number}: topic {topic} grades document {doc} as {grade}, but as "
                 f"{qrels[topic][doc]} on {unit} {first}. Keep one grade for each pair. Judgments by subtopic "
-                "or by assessor are not ordinary qrels, and must be merged first."
+                "need collection.subtopics or the measure alpha_nDCG; those by assessor must be merged first."
             )
     return dict(qrels)
 

@@ -11,6 +11,7 @@ from irkit.formats.text import excerpt, read_text
 
 Subtopics = dict[str, dict[str, dict[str, int]]]  # topic, document, subtopic, grade
 
+_LINE = "topic subtopic document grade"
 _FIELDS = ("query_id", "qid"), ("subtopic_id", "iteration"), ("doc_id", "docno"), ("relevance", "label")
 
 
@@ -49,12 +50,10 @@ def read_subtopic_qrels(
             if not (cells := line.split()) or cells[0].startswith("#"):
                 continue
             if len(cells) != 4:
-                raise InputError(
-                    f"{path}, line {number}: expected 'topic subtopic document grade', found {excerpt(line)}."
-                )
+                raise InputError(f"{path}, line {number}: expected '{_LINE}', found {excerpt(line)}.")
             yield cells[1], (number, cells[0], cells[2], cells[3])
 
-    return subtopic_qrels_of(judgments(), str(path), encode_ids=encode_ids)
+    return _with_several(subtopic_qrels_of(judgments(), str(path), encode_ids=encode_ids), str(path))
 
 
 def as_subtopic_qrels(given: Any) -> SubtopicQrels:
@@ -68,7 +67,16 @@ def as_subtopic_qrels(given: Any) -> SubtopicQrels:
             topic, subtopic, doc, grade = (_field(row, names) for names in _FIELDS)
             yield subtopic, (number, topic, doc, grade)
 
-    return subtopic_qrels_of(judgments(), "The qrels table", unit="row")
+    return _with_several(subtopic_qrels_of(judgments(), "The qrels table", unit="row"), "The qrels table")
+
+
+def _with_several(qrels: SubtopicQrels, source: str) -> SubtopicQrels:
+    """The second column of ordinary qrels is 0, or a mark that is the same throughout a topic."""
+    if any(len(set().union(*docs.values())) > 1 for docs in qrels.subtopics.values()):
+        return qrels
+    raise InputError(
+        f"{source} does not judge by subtopic: no topic has two. Each line should read: {_LINE}."
+    )
 
 
 def _field(row: object, names: tuple[str, str]) -> str:
@@ -87,12 +95,8 @@ def subtopic_qrels_of(
     groups: dict[tuple[str, str], list[Judgment]] = {}
     for subtopic, judgment in judgments:
         groups.setdefault((judgment[1], subtopic), []).append(judgment)
-    # The second column of ordinary qrels is 0, or a mark that is the same throughout a topic.
-    if len(groups) == len({topic for topic, _ in groups}):
-        raise InputError(
-            f"{source} does not judge by subtopic: no topic has two. "
-            "Each line should read: topic subtopic document grade."
-        )
+    if not groups:
+        raise InputError(f"{source} holds no judgments. Each line should read: {_LINE}.")
     subtopics: Subtopics = {}
     for (_, subtopic), group in groups.items():
         for topic, grades in qrels_of(group.__iter__, source, encode_ids=encode_ids, unit=unit).items():

@@ -47,3 +47,21 @@ def test_differences_come_on_request_and_before_the_means(evaluate):
 def test_names_decimals_and_judged_only(evaluate):
     lines = evaluate("-J", "-m", "P(rel=1)@1", "--name", "P(rel=1)@1=a=b", "--decimals", "1").splitlines()
     assert [lines[0].split(), lines[2].split()] == [["run", "RR", "a=b"], ["a", "1.0", "1.0"]]
+
+
+def test_the_report_is_written_again_only_when_something_in_it_changes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "docs.jsonl").write_text('{"id": "a", "text": "heron"}\n{"id": "b", "text": "heron marsh"}\n')
+    (tmp_path / "topics.tsv").write_text("1\theron\n")
+    (tmp_path / "qrels").write_text("1 0 a 1\n")
+    (tmp_path / "c.yaml").write_text("collection: {documents: docs.jsonl, topics: topics.tsv, qrels: qrels}")
+
+    def written(*options):
+        assert CliRunner().invoke(main, ["run", "c.yaml", *options]).exit_code == 0
+        return (tmp_path / "runs/c/report.html").stat().st_mtime_ns
+
+    first = written()
+    assert written() == first
+    second = written("--decimals", "2")
+    (tmp_path / "qrels").write_text("1 0 a 1\n1 0 b 0\n")
+    assert len({first, second, written("--decimals", "2")}) == 3

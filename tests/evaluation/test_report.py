@@ -100,7 +100,7 @@ def test_short_documents_stay_whole_and_long_ones_keep_what_matches(tmp_path, mo
 )
 def test_a_document_never_takes_more_than_its_room(text, room, terms):
     queries = [needles_of({term: 1}, {}) for term in terms]
-    kept = Excerpter(str.split).fitted(Document("d", text[:50], text), room, queries)
+    kept = Excerpter(Sources().terms_of).fitted(Document("d", text[:50], text), room, queries)
     assert len((kept.title + kept.text).encode()) <= room
 
 

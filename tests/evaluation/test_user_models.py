@@ -2,6 +2,8 @@
 
 import random
 import shutil
+from collections import namedtuple
+from types import SimpleNamespace
 
 import ir_measures
 import pandas as pd
@@ -117,6 +119,7 @@ def test_subtopics_from_a_collection_a_frame_and_after_feedback(diverse):
 @pytest.mark.parametrize(
     "text, message",
     [
+        ("", "holds no judgments"),
         ("1 0 a 1\n2 0 b 1\n", "does not judge by subtopic"),
         ("1 c0123456789abcdef a 1\n2 cfedcba9876543210 b 1\n", "does not judge by subtopic"),
         ("1 1 a 1\n1 2 a 1\n1 2 a 0\n", "line 3: topic 1 grades document a"),
@@ -127,6 +130,15 @@ def test_files_that_are_not_by_subtopic(tmp_path, text, message):
     (tmp_path / "qrels").write_text(text)
     with pytest.raises(InputError, match=message):
         irkit.evaluate({"x": {"1": {"a": 1}}}, tmp_path / "qrels", ["alpha_nDCG@10"])
+
+
+def test_a_dataset_with_subtopics_needs_no_setting(ir_datasets_home, monkeypatch):
+    Qrel = namedtuple("Qrel", "query_id doc_id relevance subtopic_id")
+    rows = [Qrel("1", "a", 1, "1"), Qrel("1", "a", 0, "2"), Qrel("1", "b", 2, "2")]
+    dataset = SimpleNamespace(has_qrels=lambda: True, qrels_cls=lambda: Qrel, qrels_iter=lambda: rows)
+    monkeypatch.setattr("ir_datasets.load", lambda _: dataset)
+    qrels = irkit.load_collection("made-up").qrels()
+    assert qrels == {"1": {"a": 1, "b": 2}} and qrels.subtopics["1"]["a"] == {"1": 1, "2": 0}
 
 
 def test_topics_without_judgments_are_named():

@@ -55,8 +55,9 @@ def needles_of(weights: Mapping[str, float], spellings: Mapping[str, str]) -> li
 
 
 class Excerpter:
-    def __init__(self, terms_of: Callable[[str], list[str]]) -> None:
-        self._terms_of = functools.cache(terms_of)
+    def __init__(self, terms_of: Callable[[list[str]], list[list[str]]]) -> None:
+        self._terms_of = terms_of
+        self._terms_of_one = functools.cache(lambda word: terms_of([word])[0])
 
     def fitted(self, document: Document, room: int, queries: Iterable[Sequence[Needle]]) -> Kept:
         """The document in at most `room` bytes. The first of the queries are the surest of a passage."""
@@ -82,8 +83,8 @@ class Excerpter:
         chunks: Counter[str] = Counter()
         for text in texts:
             chunks.update(text.split())
-        for word in dict.fromkeys(_WORD.findall(" ".join(chunk for chunk, _ in chunks.most_common()))):
-            yield word, self._terms_of(word)
+        words = list(dict.fromkeys(_WORD.findall(" ".join(chunk for chunk, _ in chunks.most_common()))))
+        return zip(words, self._terms_of(words), strict=True)
 
     def _best_start(self, text: str, lowered: str, needles: Sequence[Needle], width: int) -> int:
         """Where the stretch starts that holds the most weight of distinct terms."""
@@ -119,7 +120,7 @@ class Excerpter:
         if at and _WORD.match(text, at - 1, at):
             return False
         word = _WORD.match(text, at, at + 100)
-        return bool(word and term in self._terms_of(word[0]))
+        return bool(word and term in self._terms_of_one(word[0]))
 
 
 def clipped(text: str, size: int) -> str:

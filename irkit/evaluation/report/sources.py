@@ -18,13 +18,17 @@ def _lower_words(text: str) -> list[str]:
     return text.lower().split()
 
 
+def _lower_each(words: list[str]) -> list[list[str]]:
+    return [[word.lower()] for word in words]
+
+
 @dataclass(frozen=True)
 class Sources:
     collection: str | None = None  # its name, for the title
     topics: Mapping[str, str] = field(default_factory=dict)
     # Shortest first, so that the room that short documents leave goes to long ones.
     documents: Callable[[list[str]], Iterable[Document]] = lambda ids: ()
-    terms_of: Callable[[str], list[str]] = _lower_words  # a document's words, as the index holds them
+    terms_of: Callable[[list[str]], list[list[str]]] = _lower_each  # what the index holds for each word
     query_terms_of: Callable[[str], list[str]] = _lower_words
     stages_of: Callable[[str], Mapping[str, list[StageQuery]]] = lambda run: {}  # by topic
     parents: Mapping[str, str] = field(default_factory=dict)  # the run that each builds on

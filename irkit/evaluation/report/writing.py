@@ -11,7 +11,6 @@ from irkit.evaluation.comparison import Comparison
 from irkit.evaluation.contrasts import Contrast
 from irkit.evaluation.evaluator import RunSource
 from irkit.evaluation.overview import Overview
-from irkit.evaluation.report.page_data import page_data
 from irkit.evaluation.report.sources import Sources
 from irkit.evaluation.table_contents import Table, contrasts_table, means_table
 from irkit.formats.qrels import Qrels
@@ -41,6 +40,8 @@ def write_report(
     basis: str = "",
 ) -> None:
     """`runs` and `qrels` are those of the comparison. `basis` is a fingerprint that the page then carries."""
+    from irkit.evaluation.report.page_data import page_data
+
     sources = sources or Sources()
     _write(
         path,

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,10 +61,12 @@ def _sources(
     )
     if index is None:
         return sources
-    terms_of = index.analyzer.terms
-    query_terms_of = partial(_structured_terms, index) if experiment.collection.structured else terms_of
+    is_structured = experiment.collection.structured
     return replace(
-        sources, documents=partial(_documents, index), terms_of=terms_of, query_terms_of=query_terms_of
+        sources,
+        documents=partial(_documents, index),
+        terms_of=partial(_terms_of, index),
+        query_terms_of=partial(_structured_terms, index) if is_structured else index.analyzer.terms,
     )
 
 
@@ -102,6 +105,11 @@ def _documents(index: "Index", ids: list[str]) -> Iterator[Document]:
     for at in index.lengths[numbers].argsort(kind="stable").tolist():
         if numbers[at] >= 0:
             yield Document(ids[at], *title_and_rest(index.document(int(numbers[at]))))
+
+
+def _terms_of(index: "Index", words: list[str]) -> list[list[str]]:
+    tokens, counts = index.analyzer.analyze_chunks(words)
+    return [tokens[begin:end] for begin, end in pairwise([0, *counts.cumsum().tolist()])]
 
 
 def _structured_terms(index: "Index", text: str) -> list[str]:

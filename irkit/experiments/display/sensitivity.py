@@ -45,7 +45,10 @@ def _draw(panel: Any, key: str, grid: list[tuple[Point, float]], choices: list[P
     numeric = all(type(setting) in (int, float) for setting in best)
     settings = sorted(best) if numeric else list(best)
     places = {setting: setting if numeric else number for number, setting in enumerate(settings)}
-    chosen = [(point, value) for point, value in grid if point in choices]
+    # A choice may also hold what the system that this one builds on chose.
+    chosen = [
+        (point, value) for point, value in grid if any(point.items() <= each.items() for each in choices)
+    ]
 
     def dots(points: list[tuple[Point, float]], **style: Any) -> None:
         panel.scatter([places[point[key]] for point, _ in points], [value for _, value in points], **style)

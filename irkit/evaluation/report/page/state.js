@@ -144,5 +144,6 @@ addEventListener("resize", () => {
 });
 addEventListener("hashchange", readAddress);
 $("rankings").style.setProperty("--rows", data.depth + 1);
+$("topics").style.setProperty("--id-length", data.topics.reduce((most, { id }) => Math.max(most, id.length), 0));
 $("curves").append(curvesChart(drawnWidth));
 readAddress();
