@@ -184,7 +184,7 @@ def experiments_of(path: Path | str, overrides: Sequence[str]) -> dict[str, "Exp
 
     from irkit.experiments.experiment import Experiment
 
-    return {name: Experiment(config, invocation) for name, config in configs.items()}
+    return {name: Experiment(config, invocation, name) for name, config in configs.items()}
 
 
 def split_overrides(arguments: Sequence[str]) -> tuple[list[str], list[str]]:

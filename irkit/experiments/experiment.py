@@ -46,9 +46,10 @@ def open_executor(config: Config) -> Iterator[Executor]:
 class Experiment(contextlib.ExitStack):
     """Use it in a `with` block, whose end stops any workers that it started."""
 
-    def __init__(self, config: Config, invocation: Invocation = Invocation()) -> None:  # noqa: B008 (immutable)
+    def __init__(self, config: Config, invocation: Invocation = Invocation(), name: str = "") -> None:  # noqa: B008
         super().__init__()
         self.config, self.invocation = config, invocation
+        self.name = name  # of its collection, if the config has several
         self._holds_output = False
         self.output = Path(config.output)
         self.collection = Collection(config.collection)

@@ -53,7 +53,7 @@ def _sources(
     experiment: Experiment, evaluated: Evaluated, index: "Index | None", stages: dict[str, Path]
 ) -> Sources:
     sources = Sources(
-        collection=_collection_name(experiment),
+        collection=evaluated.comparison.style.name(experiment.name) or _collection_name(experiment),
         topics=experiment.topics if experiment.collection.has_topics else {},
         stages_of=lambda name: read_stage_queries(stages[name]) if name in stages else {},
         parents=_parents(experiment),
