@@ -45,7 +45,7 @@ class Observations(NamedTuple):
     docs: Array
     ranks: Array  # from 0
     contexts: Array  # the clicks above it, up to two, counting those that a filter dropped
-    weights: Array  # the pages of one session for one query count as one page between them
+    weights: Array  # one session counts once for a query and document, however often it comes back
     suspect: Flags  # the document had a burst of clicks that day, which were dropped
     clicks: Clicks
 
@@ -60,12 +60,18 @@ def click_contexts(pages: Pages, clicks: Clicks) -> Array:
 
 
 def visitor_weights(pages: Pages) -> Array:
-    """For each result shown, one over the number of pages that its session had for its query."""
-    _, visits, repeats = np.unique(
-        mix(pages.sessions) + pages.queries.astype(np.uint64), return_inverse=True, return_counts=True
-    )
-    weights = np.where(pages.sessions == NO_SESSION, 1, 1 / repeats[visits]).astype(np.float32)
-    return np.repeat(weights, np.diff(pages.offsets))
+    """For each result shown, one over the number of times that its session saw it for its query."""
+    visits, lengths = mix(pages.sessions) + pages.queries.astype(np.uint64), np.diff(pages.offsets)
+    rows = np.flatnonzero(np.repeat((_repeats(visits) > 1) & (pages.sessions != NO_SESSION), lengths))
+    weights = np.ones(len(pages.docs), np.float32)
+    owners = pages.offsets.searchsorted(rows, "right") - 1
+    weights[rows] = 1 / _repeats(mix(visits[owners]) + pages.docs[rows].astype(np.uint64))
+    return weights
+
+
+def _repeats(keys: Array) -> Ints:
+    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[groups]
 
 
 def summed(keys: Array, *columns: Array) -> tuple[Array, Floats]:

@@ -65,7 +65,10 @@ def _health(knowledge: Knowledge) -> dict[str, Any]:
     if isinstance(learner, Debiased) and learner.model:
         curve = learner.model.examination[:_RANKS_LISTED].tolist()
         vary = learner.model.rankings_vary
-        return figures | {"examination": curve, "rankings_vary": vary, "informative": learner.informative}
+        figures |= {"examination": curve, "rankings_vary": vary, "informative": learner.informative}
+        figures["attraction"] = learner.model.deviation
+        if function := learner.function:
+            figures["feature_weights"] = dict(zip(function.names, function.weights.tolist(), strict=True))
     return figures
 
 
@@ -103,6 +106,12 @@ def status_report(figures: dict[str, Any]) -> str:
         parts.append(f"Examination before any click is {varied if figures['rankings_vary'] else fixed}.")
         if not figures["informative"]:
             parts[-1] += "\nSo far the clicks do not tell one result from another, so they change no ranking."
+        parts[-1] += (
+            f"\nEqually relevant results differ by {figures['attraction']:.2f} in a click's log-odds."
+        )
+    if weights := figures.get("feature_weights"):
+        listed = ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items())
+        parts[-1] += f"\nThe ranking function weighs {listed}."
     return "\n\n".join(parts)
 
 

@@ -97,6 +97,9 @@ class Engine:
     def score(self, tree: Belief, model: Model, docs: Array) -> Floats:
         """Each document's best score, or minus infinity where a filter forbids it."""
         distinct, places = np.unique(docs, return_inverse=True)
+        scorer, sums, _ = self._model(model)
+        if sums and (leaves := flatten(scorer.rewrite(tree))):
+            return sums.score(batch_of([leaves]), distinct.astype(np.uint32))[places]
         hits = self.rank_among(tree, model, distinct, 2**62)
         scores = np.full(len(distinct), -np.inf)
         np.maximum.at(scores, distinct.searchsorted(hits.docs), hits.scores)

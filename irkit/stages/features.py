@@ -7,9 +7,11 @@ import numpy as np
 
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.query import Batch, make_query
+from irkit.pipeline.results import scores_in
 from irkit.pipeline.steps import Start, Step
 from irkit.scoring.models import Bm25
 from irkit.search.engine import Engine
+from irkit.search.hits import Hits
 from irkit.stages.dependence import Dependence
 from irkit.stages.emphasis import Emphasise
 from irkit.stages.expand import Expand, TfIdfRm3
@@ -28,6 +30,7 @@ SYSTEMS = {
 }
 NAMES = tuple(SYSTEMS)
 _BEST = 30
+_DEPTH = 100  # below it, the last system gives every document the same score: scoring more would cost most
 
 
 class QueryFeatures(Protocol):
@@ -42,26 +45,27 @@ class Features:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.index, start = engine, engine.index, Start(engine)
+        self.are_available = not self.index.is_weighted  # an index of vectors has no positions
         self._steps = [start.then(chain) for chain in SYSTEMS.values()]
 
     def read(self, texts: Sequence[str]) -> list[QueryFeatures]:
         batch = Batch([make_query(self.index, "", text) for text in texts])
-        rankings = self._steps[-1].rank(batch, _BEST) if texts else []
-        return [
-            _Searched(self._steps, batch, row, hits.docs.astype(np.int64))
-            for row, hits in enumerate(rankings)
-        ]
+        rankings = self._steps[-1].rank(batch, _DEPTH) if texts else []
+        return [_Searched(self._steps[:-1], batch, row, hits) for row, hits in enumerate(rankings)]
 
 
 class _Searched:
-    def __init__(self, steps: list[Step], batch: Batch, row: int, best: Ints) -> None:
-        self._steps, self._batch, self.best = steps, batch.take([row]), best
+    def __init__(self, steps: list[Step], batch: Batch, row: int, searched: Hits) -> None:
+        self._steps, self._batch, self._row, self._searched = steps, batch, row, searched
+        self.best = searched.docs[:_BEST].astype(np.int64)
 
     def of(self, docs: Ints) -> Floats:
         if not len(self.best):
             return np.zeros((len(docs), len(NAMES)))
         wanted = np.concatenate([self.best, docs])
-        scores = scores_under(self._steps, self._batch, 0, wanted)
+        floor = self._searched.scores[-1] if len(self._searched.docs) == _DEPTH else 0.0
+        last = scores_in(self._searched, wanted).clip(floor)
+        scores = np.column_stack([scores_under(self._steps, self._batch, self._row, wanted), last])
         return relative(scores[len(self.best) :], scores[: len(self.best)])
 
 

@@ -123,6 +123,7 @@ def test_a_ranking_function_helps_queries_that_nobody_asked(index, topics, teach
         )
 
     assert agreement(store) > agreement(None)
+    assert list(status(store)["feature_weights"]) == ["bm25", "emphasis", "strong"]
 
 
 def test_a_click_after_which_the_user_read_on_did_not_end_the_search(tmp_path):

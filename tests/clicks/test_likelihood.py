@@ -56,7 +56,8 @@ def test_features_are_the_systems_scores_over_the_best(index):
     docs = np.arange(index.size)[::-3]
     for name, column in zip(NAMES, described.of(docs).T, strict=True):
         scores = {hit.number: hit.score for hit in searcher(index, **systems[name]).search(text, 1000)}
-        assert column == approx([scores.get(doc, 0) / max(scores.values()) for doc in docs])
+        floor = [*scores.values(), *[0] * 100][99] if name == "strong" else 0
+        assert column == approx([max(scores.get(doc, 0), floor) / max(scores.values()) for doc in docs])
     assert not empty.of(docs).any()
 
 

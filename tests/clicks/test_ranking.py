@@ -73,7 +73,7 @@ def test_neighbours_are_those_of_an_exhaustive_search(world):
             reverse=True,
         )
         expected = [cosine for cosine in cosines if cosine > neighbours.NEAR][: neighbours.NEIGHBOURS]
-        nearest = queries.nearest(sorted(terms), queries.masses(index.find_terms(sorted(terms))))
+        nearest = queries.nearest(sorted(terms), queries.masses(sorted(terms)))
         assert [similarity for _, similarity in nearest] == approx(expected)
 
 

@@ -6,7 +6,7 @@ from pytest import approx
 import irkit
 from irkit.errors import ConfigError
 from tests.clicks.catalogue import PRODUCTS, everyday_visits, of_kind, visits
-from tests.clicks.site import make_index, page, searcher, top
+from tests.clicks.site import make_index, page, searcher, top, write_log
 
 EARBUDS, FAVOURITE = "wireless earbuds", "wireless-earbuds/acme"
 
@@ -94,6 +94,13 @@ def test_a_new_stop_list_parts_the_wordings_that_the_old_one_joined(index, teach
         assert top(unstopped, "vitamin", store)[0] == wanted
         assert set(top(unstopped, "vitamin a", store, 5)) == of_kind("vitamin a capsules")
         teach([page("oak lamp", [], day=1)], over=unstopped)
+
+
+def test_an_index_of_vectors_learns_evidence_without_a_ranking_function(index, teach, store, tmp_path):
+    records = ({"id": doc, "vector": dict.fromkeys(text.split(), 3)} for doc, text in PRODUCTS.items())
+    vectors = irkit.build_index(write_log(tmp_path / "vectors.jsonl", records), tmp_path / "vectors")
+    teach(visits(index, EARBUDS, {FAVOURITE}, 200) + everyday_visits(index), over=vectors, check=False)
+    assert top(vectors, EARBUDS, store, model="impact")[0] == FAVOURITE
 
 
 def test_explain_prints_no_query_that_few_sessions_asked(index, teach, store):

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from irkit.clicks.debiased.evidence import FINAL, FOLLOWED, LOG_DWELL, RANK_STARTS, SLOTS, TIMED, Cells
 from irkit.clicks.observations import CONTEXTS
@@ -23,6 +23,9 @@ SLOT_RANKS = np.repeat(RANK_STARTS + 1.0, CONTEXTS)
 SURE = 10.0  # the most log-odds that a pair can have
 
 _MOST_LOOKS = 150.0  # no pair counts for more, or its likelihood would fall between the grid's points
+# Fitted on clicks alone, the classes look further apart than they are. So the deviation is multiplied by this,
+# unless the gap between their logarithms of dwell bears them out.
+_WARINESS, _TELLING_DWELL = 1.25, (0.2, 0.4)
 _LEAST_CLICKS = 0.02
 _BLOCK = 50_000  # pairs
 _TELLING_DEVIATION = 0.6  # where attractiveness varies more, it says little about the degree of relevance
@@ -136,8 +139,12 @@ class Behaviour(Struct):
         return np.concatenate([np.empty(0), *blocks]).clip(-SURE, SURE)
 
     def _log_odds(self, cells: Cells) -> Floats:
-        outcomes = Outcomes.of(cells, self.usual)
-        irrelevant, relevant = np.log(self.densities @ outcomes.likelihoods(self.chances)[0].T)
+        wariness = float(np.interp(self.signals[0, 1] - self.signals[0, 0], _TELLING_DWELL, (_WARINESS, 1)))
+        outcomes, wary = (
+            Outcomes.of(cells, self.usual),
+            structs.replace(self, deviation=wariness * self.deviation),
+        )
+        irrelevant, relevant = np.log(wary.densities @ outcomes.likelihoods(self.chances)[0].T)
         log_odds = relevant - irrelevant
         for signal, (low, high, between, within) in zip(outcomes.signals, self.signals, strict=True):
             variances = between + within / signal.clicks

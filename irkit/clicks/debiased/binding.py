@@ -5,17 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from irkit.clicks.debiased.neighbours import QueryIndex
-from irkit.clicks.debiased.sharing import Terms
+from irkit.clicks.debiased.sharing import Rows, Terms, could_be_trusted
 from irkit.clicks.debiased.sketches import rewritten, sketches_of
 from irkit.clicks.debiased.weights import QueryWeights
 from irkit.clicks.debiased.wording import are_opposed, directed_terms, unmarked
 from irkit.clicks.names import analyzer_stamp
 from irkit.index.reader import Index
-from irkit.storage.arrays import Ints, offsets_of
+from irkit.storage.arrays import Ints, concatenated_ranges, offsets_of
 
 _LEAST_KNOWN = 0.25  # of the documents, or the index is taken for another site's
 _SEVERAL_CLICKS, _MANY_PAGES = 1.5, 10.0
 _SURELY_SEVERAL = 25.0  # pages; one session counts for one a day
+_NO_ROWS = Rows(np.empty(0, np.int64), np.empty((0, 3)), np.empty(0), np.empty(0, np.int64))
 
 
 class Neighbour(NamedTuple):
@@ -48,7 +49,7 @@ class BoundWeights:
 
     def terms(self, directed: list[str]) -> Terms:
         texts = list(dict.fromkeys(unmarked(directed)))
-        return Terms(texts, self._queries.masses(self._index.find_terms(texts)))
+        return Terms(texts, self._queries.masses(texts))
 
     def neighbours(self, directed: list[str], terms: Terms) -> list[Neighbour]:
         """The logged queries that may speak for this one, nearest first."""
@@ -57,7 +58,18 @@ class BoundWeights:
             logged = self._directed[query]
             if self.offsets[query] < self.offsets[query + 1] and not are_opposed(directed, logged):
                 found.append(Neighbour(query, similarity, unmarked(logged) == words, terms.mask(logged)))
-        return found
+        if not found:
+            return found
+        (cover,) = terms.shares(np.bitwise_or.reduce([each.asked for each in found], keepdims=True))
+        return found if could_be_trusted(found[0].similarity, cover) else []
+
+    def rows_of(self, neighbours: list[Neighbour]) -> Rows:
+        if not neighbours:
+            return _NO_ROWS
+        queries, similarities, _, asked = map(np.array, zip(*neighbours, strict=True))
+        begins, ends = self.offsets[queries], self.offsets[queries + 1]
+        rows, sizes = concatenated_ranges(begins, ends), ends - begins
+        return Rows(self.docs[rows], self.evidence[rows], similarities.repeat(sizes), asked.repeat(sizes))
 
     def is_settled(self, query: int) -> bool:
         """Whether the query's evidence is the word of more than one visitor, or of the site's engineer."""

@@ -10,7 +10,8 @@ from irkit.search.engine import Engine
 from irkit.storage.arrays import Flags, Floats, Ints
 
 _TITLE = "title"
-_TITLE_LENGTH = 16  # terms; a document that is no longer is taken as a title
+_MOST_TERMS = 16
+_LEAST_SHARE = 0.6  # of the title, that the query must make up
 _CLEAR_LEAD = 0.3  # of the range of the top scores
 
 
@@ -21,13 +22,20 @@ def has_clear_lead(scores: Floats) -> bool:
 
 
 def exact_titles(engine: Engine, tokens: list[str], docs: Ints) -> Flags:
-    """Which documents have the query word for word in their title. `tokens` has "" for each stop word."""
+    """Which documents have the query word for word as much of their title, or in a short text.
+
+    `tokens` has "" for each stop word.
+    """
     index, places = engine.index, [place for place, token in enumerate(tokens) if token]
-    if not 2 <= len(places) <= _TITLE_LENGTH:
+    if index.is_weighted or not 2 <= len(places) <= _MOST_TERMS:
         return np.zeros(len(docs), np.bool_)
     width = max(later - earlier for earlier, later in pairwise(places))
     phrase: Match = Window("od", width, tuple(Term(tokens[place]) for place in places))
-    if _TITLE in index.fields:
-        return np.isin(docs, engine.postings(InField(phrase, (_TITLE,))).docs)
-    short = index.lengths[docs] <= _TITLE_LENGTH
-    return short & np.isin(docs, engine.postings(phrase).docs) if short.any() else short
+    longest = len(places) / _LEAST_SHARE
+    if _TITLE not in index.fields:
+        short = index.lengths[docs] <= longest
+        return short & np.isin(docs, engine.postings(phrase).docs) if short.any() else short
+    exact = np.isin(docs, engine.postings(InField(phrase, (_TITLE,))).docs)
+    titles = (" ".join(index.document(doc).fields.get(_TITLE, ())) for doc in docs[exact].tolist())
+    exact[exact] = [len(index.analyzer.terms(title)) <= longest for title in titles]
+    return exact

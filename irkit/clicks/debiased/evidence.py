@@ -19,11 +19,11 @@ SLOTS = len(RANK_STARTS) * CONTEXTS
 DOC_SHIFT, QUERY_SHIFT = 7, 35
 SLOT_MASK, _DOC_MASK = (1 << DOC_SHIFT) - 1, (1 << QUERY_SHIFT - DOC_SHIFT) - 1
 
-# The rows of a table of counts. CLICKS leaves out BOUNCES. Each of the two signals that follow a click has
+# The rows of a table of counts. Only BOUNCES counts a bounce. Each of the two signals that follow a click has
 # the number of clicks for which it is known, then its sum: the logarithm of the dwell, and ending the search.
 SHOWN, CLICKS, BOUNCES, TIMED, LOG_DWELL, FOLLOWED, FINAL = range(7)
 ROWS = 7
-_DWELL_RANGE = (1.0, 600.0)  # seconds; a tab that is left open says no more
+_LONGEST_DWELL = 600.0  # seconds; a tab that is left open says no more
 
 
 def pair_keys(queries: Array, docs: Array) -> Ints:
@@ -61,13 +61,12 @@ class Day(Struct):
         counts = np.empty((ROWS, len(distinct)), np.float32)
         counts[SHOWN] = np.bincount(cells, seen.weights[~seen.suspect], len(distinct))
         clicks = seen.clicks
-        clicked, timed, bounces = (
-            distinct.searchsorted(keys[clicks.rows]),
-            ~np.isnan(clicks.dwell),
-            clicks.bounces,
-        )
-        log_dwell = np.log(np.where(timed, clicks.dwell.clip(*_DWELL_RANGE), 1))
-        for row, values in enumerate((~bounces, bounces, timed, log_dwell, 1, clicks.final), CLICKS):
+        clicked, stayed = distinct.searchsorted(keys[clicks.rows]), ~clicks.bounces
+        timed = stayed & ~np.isnan(clicks.dwell)
+        log_dwell = np.log(np.where(timed, clicks.dwell.clip(max=_LONGEST_DWELL), 1))
+        for row, values in enumerate(
+            (stayed, ~stayed, timed, log_dwell, stayed, stayed & clicks.final), CLICKS
+        ):
             counts[row] = np.bincount(clicked, seen.weights[clicks.rows] * values, len(distinct))
         return Day(seen.day, distinct, counts)
 

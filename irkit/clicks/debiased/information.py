@@ -15,6 +15,7 @@ _BLIND = np.array([0.0, 0.005, 0.01])
 _SIGHTED = np.geomspace(0.04, 5, 12)
 _MODEL_ERROR = 0.005
 _FEWEST_QUERIES = 5  # with fewer, each rank's mean is little more than one document's own rate
+_POWERLESS = 0.15  # with a larger standard error the log is too thin to judge, and the priors rule the fit
 _CONVINCED = 0.5
 _OUTLIER_RATIO, _OUTLIER_SURPRISE = 2.0, 6.0  # times its expected clicks; log-odds against chance
 _TOP_RANKS, _CLEAR_ERRORS = (1, 3), 5
@@ -33,6 +34,8 @@ def is_informative(cells: Cells, queries: int, steadiness: float) -> bool:
         if spread > max(_SIGHTED[0], _CLEAR_ERRORS * error):
             return True
     spread, error = _spread(cells, steadiness)
+    if error > _POWERLESS:
+        return True
 
     def likelihood(truths: Floats) -> float:
         errors = np.hypot(error, 0.3 * truths)

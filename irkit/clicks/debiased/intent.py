@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irkit.clicks.debiased.behaviour import Behaviour
+from irkit.clicks.debiased.behaviour import SURE, Behaviour
 from irkit.clicks.debiased.evidence import SLOT_MASK, Cells, Day, added, queries_of, with_queries
-from irkit.storage.arrays import Ints
+from irkit.storage.arrays import Floats, Ints
 
 _SPANS = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89)  # days since a change
 _FAVOURITE_CLICKS = 10.0
+_FAR, _LITTLE = 0.1, 0.5  # times the earlier click rate
 _FAVOURITE, _CHANGED = 3.0, 5.0  # log-odds
 
 
@@ -31,11 +32,20 @@ def intent_starts(days: Sequence[Day], groups: Ints, cells: Cells, behaviour: Be
             day = history.pop()
             after[:, keys.searchsorted(day.keys)] += day.counts
         earlier, later = (Cells.of(keys, counts) for counts in ((total - after).clip(0), after))
-        against = np.where(behaviour.log_odds(earlier) > _FAVOURITE, -behaviour.log_odds(later), 0)
+        against = np.maximum(-behaviour.log_odds(later), _collapse(earlier, later, behaviour))
+        against[behaviour.log_odds(earlier) <= _FAVOURITE] = 0
         evidence = np.bincount(queries_of(later.keys), against, len(starts))
         changed = evidence > best
         starts[changed], best[changed] = start, evidence[changed]
     return starts
+
+
+def _collapse(earlier: Cells, later: Cells, behaviour: Behaviour) -> Floats:
+    """The log-odds that each pair's click rate has fallen far, and not just a little, below its own past."""
+    rates = behaviour.rates[1][earlier.slots]
+    own = earlier.total(earlier.clicks) / (earlier.total(earlier.shown * rates) + 1)
+    expected, clicks = own * later.total(later.shown * rates), later.total(later.clicks)
+    return (clicks * np.log(_FAR / _LITTLE) + (_LITTLE - _FAR) * expected).clip(-SURE, SURE)
 
 
 def _only(day: Day, groups: Ints, pairs: Ints) -> Day:

@@ -218,5 +218,5 @@ def _without_bait(cells: Cells) -> Cells:
     quick, satisfied = cells.total(cells.counts[evidence.BOUNCES]), cells.total(cells.clicks)
     usual = (quick.sum() + 1) / (quick.sum() + satisfied.sum() + 10)
     excess = (quick - usual * (quick + satisfied)) / (quick + satisfied + _PRIOR_CLICKS) / (1 - usual)
-    cells.counts[evidence.CLICKS] *= np.interp(excess, _BAIT_EXCESS, (1, 0))[cells.pairs]
+    cells.counts[evidence.CLICKS :] *= np.interp(excess, _BAIT_EXCESS, (1, 0))[cells.pairs]
     return cells

@@ -14,7 +14,9 @@ from irkit.clicks.debiased.evidence import SLOTS, Cells
 from irkit.clicks.observations import CONTEXTS
 from irkit.storage.arrays import Floats
 
-_STARTING_SLOPE = 6.0  # log-odds, from the best scores down to none
+# The log-odds from the best scores down to none. Were the least lower, the two classes could come to mean
+# attractive and plain, which the features cannot predict.
+_STARTING_SLOPE, _LEAST_SLOPE = 6.0, 4.5
 _LEAST_DEVIATION = 0.27  # the grid cannot show less
 _MOST_DEVIATION = 2.0  # with more, one class would pile up at both ends of the grid and pass for two
 _MOST_EXAMINED = math.log(0.999)
@@ -32,7 +34,7 @@ class Parameters(NamedTuple):
     rank_attraction: Floats  # coefficients of `_RANK_ATTRACTION`
     classes: Floats  # the irrelevant mean; the gap to the relevant one; the deviation beyond the least
     signals: Floats  # for each in turn: the irrelevant mean, the gap, and the two variances
-    function: Floats  # the intercept; a factor on all the weights; each feature's own factor
+    function: Floats  # the intercept; the sum of the weights over the starting one; each one's share
 
     def flat(self) -> Floats:
         return np.concatenate(self)
@@ -59,14 +61,14 @@ def priors(eta: float, rankings_vary: bool, features: int) -> tuple[Parameters, 
     signals = []
     for variance in _SIGNAL_VARIANCES:
         deviation = math.sqrt(variance)
-        signals += [(-0.1 * deviation, 0.5 * deviation), (0.2 * deviation, 0.4 * deviation)]
+        signals += [(-0.1 * deviation, 0.5 * deviation), (0.15 * deviation, 0.3 * deviation)]
         signals += [(math.log(0.1 * variance), 0.7), (math.log(variance), 0.4)]
     parts = (
         examination,
         [(0, 0.2), (0, 0.3)],
         [(-2, 1), (math.log(1.6), 0.35), (math.log(0.7), 0.4)],
         signals,
-        [(0, 1) if features else (-1.2, 0.7), (0, 0.35), *[(0, 0.8)] * features],
+        [(0, 1) if features else (-1.2, 0.7), (0, 0.5), *[(0, 0.8)] * features],
     )
     means, deviations = (
         Parameters(*(np.array(part, np.float64)[:, side] for part in parts)) for side in (0, 1)
@@ -99,8 +101,8 @@ class Likelihood:
 
     def weights(self, parameters: Parameters) -> Floats:
         """Positive, so that a better match on every feature never ranks lower."""
-        factors = parameters.function[1] + parameters.function[2:]
-        return _STARTING_SLOPE / max(len(factors), 1) * np.exp(factors)
+        shares = np.exp(parameters.function[2:])
+        return _STARTING_SLOPE * math.exp(parameters.function[1]) * shares / (shares.sum() or 1)
 
     def __call__(self, parameters: Parameters) -> tuple[float, Parameters]:
         """The log-likelihood and its gradient."""
@@ -125,7 +127,13 @@ class Likelihood:
             *self._slot_gradients(behaviour, chances, likelihoods * (scaled.T @ densities)),
             _class_gradient(behaviour, scaled @ likelihoods * densities),
             self._signal_gradient(behaviour, posterior, residuals),
-            np.array([surprise.sum(), by_weight.sum(), *by_weight]),
+            np.array(
+                [
+                    surprise.sum(),
+                    by_weight.sum(),
+                    *(by_weight - by_weight.sum() * weights / (weights.sum() or 1)),
+                ]
+            ),
         )
         return float(totals.sum() + peaks.sum()), gradient
 
@@ -189,6 +197,7 @@ def fit(cells: Cells, features: Floats, eta: float) -> Fit:
 
     lowest, highest = means.like(centre - 6 * doubts), means.like(centre + 6 * doubts)
     highest.classes[2] = math.log(_MOST_DEVIATION - _LEAST_DEVIATION)
+    lowest.function[1] = math.log(_LEAST_SLOPE / _STARTING_SLOPE)
     lowest.signals[1::4] = 0  # a relevant result is never the one that users leave sooner
     bounds = Bounds((lowest.flat() - centre) / steps, (highest.flat() - centre) / steps)
     options = {"maxiter": _ITERATIONS, "maxcor": 20, "ftol": 0, "gtol": 0.02}

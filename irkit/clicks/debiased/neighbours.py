@@ -47,7 +47,7 @@ class QueryIndex:
         terms = numbered(vocabulary, chain.from_iterable(queries), self._numbers)
         offsets = offsets_of(list(map(len, queries)))
         owners = np.repeat(np.arange(len(queries), dtype=np.uint32), np.diff(offsets))
-        masses = self.masses(index.find_terms(vocabulary))
+        masses = self._idf(vocabulary)
         self._logged = Logged(
             term_offsets=offsets_of(np.bincount(terms, minlength=len(vocabulary))),
             postings=owners[np.argsort(terms, kind="stable")],
@@ -57,9 +57,13 @@ class QueryIndex:
             masses=np.bincount(owners, masses[terms], len(queries)).astype(np.float64),
         )
 
-    def masses(self, numbers: Ints) -> Floats:
-        """The idf of the index's terms, where -1 is one that no document has."""
-        df = np.zeros(len(numbers))
+    def masses(self, terms: list[str]) -> Floats:
+        """Each term's idf. Those of the logged terms are at hand."""
+        numbers = np.array([self._numbers.get(term, -1) for term in terms], np.int64)
+        return self._logged.term_masses[numbers] if (numbers >= 0).all() else self._idf(terms)
+
+    def _idf(self, terms: list[str]) -> Floats:
+        numbers, df = self._index.find_terms(terms), np.zeros(len(terms))
         df[numbers >= 0] = self._index.df[numbers[numbers >= 0]]
         return np.log((self._index.size + 1) / (df + 0.5))
 

@@ -17,7 +17,7 @@ from irkit.clicks.debiased.wording import directed_terms
 from irkit.clicks.merging import SCALE_DEPTH, Merger, Moves
 from irkit.clicks.protocols import Ranking, StaticRanker, typed_text
 from irkit.stages.features import NAMES, Features, QueryFeatures
-from irkit.storage.arrays import Flags, Floats, Ints, concatenated_ranges
+from irkit.storage.arrays import Flags, Floats, Ints
 
 _LEADERS = 10  # the static results among which exact titles and other variants are sought
 _CERTAIN, _BEYOND_CERTAIN = 3.0, 0.1  # past these log-odds, more count for so little: the degree decides
@@ -29,7 +29,7 @@ _MARGIN = 1e-3  # log-odds
 class Found:
     """What is known about one query before its static results are."""
 
-    tokens: list[str]
+    text: str  # empty for a structured query
     terms: Terms
     neighbours: list[Neighbour]
     features: QueryFeatures | None
@@ -56,7 +56,8 @@ class QueryScorer:
         self._features, self._strength = features, strength
         self._index, self._merger = features.index, Merger(features.index)
         function = self._bound.function
-        self._function = function if function and function.names == list(NAMES) else None
+        is_usable = function and function.names == list(NAMES) and features.are_available
+        self._function = function if is_usable else None
 
     def base(self, base: StaticRanker) -> StaticRanker:
         return base
@@ -72,9 +73,7 @@ class QueryScorer:
         for query, text in zip(queries, texts, strict=True):
             directed = directed_terms(text, analyzer) if text else base.terms(query)
             terms, features = self._bound.terms(directed), next(described, None) if text else None
-            found = Found(
-                analyzer.tokens(text or ""), terms, self._bound.neighbours(directed, terms), features
-            )
+            found = Found(text or "", terms, self._bound.neighbours(directed, terms), features)
             candidates.append(found if found.neighbours or (features and terms.texts) else None)
         return candidates
 
@@ -127,49 +126,41 @@ class QueryScorer:
 
     def _judge(self, found: Found, static: Ranking) -> Judged:
         top, top_scores = static.docs[:SCALE_DEPTH], static.scores[:SCALE_DEPTH]
-        own = self._rows([each for each in found.neighbours if each.is_same])
-        lent = self._rows([each for each in found.neighbours if not each.is_same])
-        lent = lent.where(sharing.may_lend(lent))
+        own = self._bound.rows_of([each for each in found.neighbours if each.is_same])
+        lent = self._bound.rows_of([each for each in found.neighbours if not each.is_same])
+        lent = lent.where(sharing.may_lend(lent)) if len(lent.docs) else lent
         described = found.features if len(top) else None
-        docs = np.unique(np.concatenate([top, own.docs, lent.docs, *([described.best] if described else [])]))
+        docs = np.unique(np.concatenate([top, own.docs, lent.docs, described.best if described else top]))
         ranked, features = docs.searchsorted(top), described.of(docs) if described else None
         if self._function and features is not None:
             prior = self._function.prior(top_scores, ranked, features)
         else:
             prior = static_prior(top_scores, ranked, len(docs))
-        log_odds, borrowed = self._borrow(
-            found, lent._replace(docs=docs.searchsorted(lent.docs)), docs, ranked, prior
-        )
-        totals = own._replace(docs=docs.searchsorted(own.docs)).totals(len(docs))
-        log_odds, degrees = log_odds + totals[0], sharing.degrees(totals, borrowed)
-        surplus = (log_odds - np.maximum(prior.learnt, _CERTAIN)).clip(0)
-        worth = (
-            log_odds - (1 - _BEYOND_CERTAIN) * surplus + _DEGREE_WEIGHT * logistic(log_odds) * np.log(degrees)
-        )
+        log_odds, borrowed = self._borrow(found, lent.among(docs), docs, ranked, prior)
+        degrees, worth = np.ones(len(docs)), log_odds.copy()
+        if found.neighbours:
+            totals = own.among(docs).totals(len(docs))
+            log_odds, degrees = log_odds + totals[0], sharing.degrees(totals, borrowed)
+            worth = _worth(log_odds, degrees, prior.learnt)
         highest = max(worth.max(), prior.static[ranked[-1]]) if len(top) else 0.0
         if is_held := bool(len(top) and worth[ranked[0]] < highest) and self._must_lead(found, static):
             worth[ranked[0]] = highest + _MARGIN
         return Judged(docs, ranked, features, prior, borrowed.trust, log_odds, degrees, worth, is_held)
 
-    def _rows(self, neighbours: list[Neighbour]) -> Rows:
-        """With the index's numbers for the documents."""
-        bound, queries = self._bound, np.array([each.query for each in neighbours], np.int64)
-        begins, ends = bound.offsets[queries], bound.offsets[queries + 1]
-        rows = concatenated_ranges(begins, ends)
-        similarities = np.array([each.similarity for each in neighbours]).repeat(ends - begins)
-        asked = np.array([each.asked for each in neighbours], np.int64).repeat(ends - begins)
-        return Rows(bound.docs[rows], bound.evidence[rows], similarities, asked)
-
     def _borrow(
         self, found: Found, lent: Rows, docs: Ints, ranked: Ints, prior: Prior
     ) -> tuple[Floats, Borrowed]:
-        """The log-odds after the neighbours' evidence, which lifts nothing past an exact title."""
+        """The log-odds after the neighbours' evidence.
+
+        One that adds or reorders words may mean something else, so it lifts nothing past an exact title.
+        """
         if not len(lent.docs):
             return prior.learnt, sharing.nothing_borrowed(len(docs))
-        held = found.terms.held_by(self._features.engine, docs)
-        borrowed = sharing.borrow(lent, found.terms, held, held[ranked[:_LEADERS]])
+        leaders, held = ranked[:_LEADERS], found.terms.held_by(self._features.engine, docs)
+        borrowed = sharing.borrow(lent, found.terms, held, held[leaders])
         log_odds = sharing.after_borrowing(prior.learnt, borrowed)
-        complete = np.flatnonzero(held == found.terms.mask(found.terms.texts))
+        every = found.terms.mask(found.terms.texts)
+        complete = leaders[held[leaders] == every] if (lent.asked == every).any() else leaders[:0]
         if len(complete) and len(exact := complete[self._exact(found, docs[complete])]):
             kept = np.maximum(log_odds[exact], prior.learnt[exact])
             ceiling = np.maximum(prior.learnt, kept.min() - _MARGIN)
@@ -184,4 +175,10 @@ class QueryScorer:
         return has_clear_lead(static.scores) or bool(self._exact(found, static.docs[:1])[0])
 
     def _exact(self, found: Found, docs: Ints) -> Flags:
-        return exact_titles(self._features.engine, found.tokens, docs)
+        return exact_titles(self._features.engine, self._index.analyzer.tokens(found.text), docs)
+
+
+def _worth(log_odds: Floats, degrees: Floats, prior: Floats) -> Floats:
+    """What results are ranked by: their log-odds until those are beyond doubt, and then their degree."""
+    surplus = (log_odds - np.maximum(prior, _CERTAIN)).clip(0)
+    return log_odds - (1 - _BEYOND_CERTAIN) * surplus + _DEGREE_WEIGHT * logistic(log_odds) * np.log(degrees)

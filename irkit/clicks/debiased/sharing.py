@@ -37,6 +37,11 @@ class Terms(NamedTuple):
         """The mask of the terms with a digit, as models and sizes have."""
         return self.mask([term for term in self.texts if any(map(str.isdigit, term))])
 
+    def shares(self, masks: Ints) -> Floats:
+        """The share of the query's mass in each mask."""
+        masses = self.masses[:MASK_TERMS]
+        return (masks[:, None] >> np.arange(len(masses)) & 1) @ masses / masses.sum()
+
     def held_by(self, engine: Engine, docs: Ints) -> Ints:
         """For each document, the mask of the terms that it has."""
         masks, sought = np.zeros(len(docs), np.int64), docs.astype(np.uint32)
@@ -49,10 +54,13 @@ class Terms(NamedTuple):
 class Rows(NamedTuple):
     """The evidence of some logged queries, with a row for each of their documents."""
 
-    docs: Ints  # as positions in the pool
+    docs: Ints  # the index's numbers, or after `among` positions in the pool
     evidence: Array  # log-odds, excess, precision
     similarities: Floats
     asked: Ints  # the mask of the query's terms that the logged one has
+
+    def among(self, pool: Ints) -> "Rows":
+        return Rows(pool.searchsorted(self.docs), *self[1:])
 
     def where(self, kept: Flags) -> "Rows":
         return Rows._make(column[kept] for column in self)
@@ -72,6 +80,11 @@ def nothing_borrowed(size: int) -> Borrowed:
     return Borrowed(np.zeros((3, size)), np.zeros(size))
 
 
+def could_be_trusted(similarity: float, cover: float) -> bool:
+    """Whether a neighbour might lend, if all the neighbours together cover this share of the query."""
+    return max(similarity, similarity ** (1 - _COVER_SHARE) * cover**_COVER_SHARE) > _UNRELATED
+
+
 def may_lend(rows: Rows) -> Flags:
     """Which rows could be trusted at all."""
     return (rows.similarities > _UNRELATED) | (rows.evidence[:, 0] > _LIKED)
@@ -88,8 +101,7 @@ def borrow(rows: Rows, terms: Terms, held: Ints, leaders: Ints) -> Borrowed:
     np.bitwise_or.at(covered, rows.docs[liked], rows.asked[liked])
     evidence = rows.totals(size, (rows.similarities / nearest[rows.docs]) ** 4)
     # Two wordings of one need may share few terms, but all its wordings together cover the next.
-    masses = terms.masses[:MASK_TERMS]
-    cover = (covered[:, None] >> np.arange(len(masses)) & 1) @ masses / masses.sum()
+    cover = terms.shares(covered)
     favoured = evidence[0] > 0
     similarity = np.where(favoured, nearest ** (1 - _COVER_SHARE) * cover**_COVER_SHARE, nearest)
     trust = _MOST_TRUST * ((similarity - _UNRELATED) / (_RELATED - _UNRELATED)).clip(0, 1) ** 2

@@ -37,7 +37,7 @@ def train(
         ((docs[docs_of(sample.keys)] >= 0) & askable[queries_of(sample.keys)])[sample.pairs]
     )
     clicked = len(np.unique(queries_of(known.keys)[known.total(known.clicks) > 0]))
-    if clicked < _FEWEST_CLICKED or not informative:
+    if clicked < _FEWEST_CLICKED or not informative or not features.are_available:
         return Trained(fit(sample, np.empty((sample.size, 0)), eta).behaviour, None, informative)
     behaviour, intercept, weights = fit(known, _described(known, texts, docs, features), eta)
     trust = clicked / (clicked + _HALF_TRUSTED)

@@ -10,7 +10,8 @@ from irkit.stages.features import NAMES, Features, QueryFeatures
 from irkit.storage.arrays import Array, Floats, Ints
 
 _DEPTH = 300
-_MOST_MISSES, _SMALL = 5, 20_000  # a query whose results keep changing scores all of a small collection
+_MOST_MISSES = 5  # then a query whose results keep changing scores the whole collection,
+_MOST_CELLS = 25_000_000  # unless queries times documents come to more than this
 
 
 class Remembered:
@@ -42,16 +43,14 @@ class RememberedFeatures(Features):
 
     def read(self, texts: Sequence[str]) -> list[QueryFeatures]:
         missing = [text for text in dict.fromkeys(texts) if text not in self._known]
-        self._known |= zip(
-            missing,
-            (_RememberedQuery(query, self.index.size) for query in super().read(missing)),
-            strict=True,
-        )
+        is_small = (len(self._known) + len(missing)) * self.index.size <= _MOST_CELLS
+        for text, query in zip(missing, super().read(missing), strict=True):
+            self._known[text] = _RememberedQuery(query, self.index.size if is_small else None)
         return [self._known[text] for text in texts]
 
 
 class _RememberedQuery:
-    def __init__(self, query: QueryFeatures, documents: int) -> None:
+    def __init__(self, query: QueryFeatures, documents: int | None) -> None:
         self._documents, self._misses = documents, 0
         self._query, self.best = query, query.best
         self._table = np.empty(0, np.int64), np.empty((0, len(NAMES)))  # documents in order, and their rows
@@ -62,7 +61,8 @@ class _RememberedQuery:
         if len(known) and (known.take(rows, mode="clip") == docs).all():
             return values[rows]
         self._misses += 1
-        scores_all = self._misses >= _MOST_MISSES and self._documents <= _SMALL
-        known = np.arange(self._documents) if scores_all else np.union1d(known, docs)
+        known = np.union1d(known, docs)
+        if self._documents and self._misses >= _MOST_MISSES:
+            known = np.arange(self._documents)
         self._table = _, values = known, self._query.of(known)
         return values[known.searchsorted(docs)]
