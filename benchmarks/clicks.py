@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from argparse import Namespace
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -13,24 +14,6 @@ import numpy as np
 from benchmarks.measure import announce, measure, table
 from benchmarks.workspace import IRKIT, REPOSITORY, Workspace, cleared, command_line
 
-CASCADE = {"browsing": "cascade"}
-NOISE = {"robots": 0.2, "clickbait": 0.2}
-USERS = {
-    "navigational, position": {},
-    "navigational, cascade": CASCADE,
-    "informational, position": {"clicks": "informational"},
-    "informational, cascade": {"clicks": "informational"} | CASCADE,
-}
-STRESSES = {
-    "informational, position, no dwell": {"clicks": "informational", "dwell": False},
-    "navigational, DBN": {"browsing": "dbn"},
-    "trust bias": {"browsing": "trust"},
-    "random clicks": {"clicks": "random"},
-    "robots and clickbait, position": NOISE,
-    "robots and clickbait, cascade": NOISE | CASCADE,
-    "change of intent": {"intent_change": 17},
-}
-GROUPS = ("logged", "rephrased", "unlogged")
 LOGGED_QUERIES, PAGE = 100_000, 10
 
 
@@ -44,46 +27,6 @@ def simulated(collection: str, folder: Path, **simulation: Any) -> dict[str, Any
     measure([IRKIT, "build-index", *arguments])
     measure([IRKIT, "simulate-feedback", *arguments])
     return json.loads((folder / "simulation/results.json").read_bytes())["trials"]
-
-
-def quality(folder: Path, collections: list[str]) -> list[str]:
-    from irkit.experiments.display.simulation_table import mean_and_margin
-
-    def gains(outcomes: list[Any]) -> list[str]:
-        by_group = (
-            [each["curve"][-1][group] - each["static"][group] for each in outcomes] for group in GROUPS
-        )
-        return ["{:+.3f} ±{:.3f}".format(*mean_and_margin(values)) for values in by_group]
-
-    def means(outcomes: list[Any], name: str) -> list[str]:
-        return [f"{np.mean([each[name][group] for each in outcomes]):.3f}" for group in GROUPS]
-
-    rows, notes, seeds = [], [], [1, 2, 3, 4, 5]
-    for collection in collections:
-        first = dict(islice(USERS.items(), 1))
-        users = USERS | (STRESSES if collection == "vaswani" else {})
-        (baseline,) = simulated(
-            collection, folder / collection, users=first, learners=["sirchmunk"], seeds=seeds
-        ).values()
-        outcomes = baseline["sirchmunk"]
-        rows.append([collection, "static BM25", *means(outcomes, "static"), ""])
-        rows.append(["", "best order of its top 200", *means(outcomes, "best"), ""])
-        trials = simulated(collection, folder / collection, users=users, learners=["debiased"], seeds=seeds)
-        named = {f"`sirchmunk`: {next(iter(first))}": outcomes} | {
-            user: each["debiased"] for user, each in trials.items()
-        }
-        for user, outcomes in named.items():
-            shown = np.mean([each["curve"][-1]["shown"] - each["static"]["shown"] for each in outcomes])
-            rows.append(["", user, *gains(outcomes), f"{shown:+.3f}"])
-        if changed := named.get("change of intent"):
-            curve = np.mean([[point["changed"] for point in each["curve"][17:]] for each in changed], axis=0)
-            before = np.mean([each["curve"][16]["logged"] for each in changed])
-            notes.append(
-                f"Change of intent: logged queries had {before:.3f} the day before. The changed ones have "
-                f"{curve[0]:.3f} after a day, {curve[6]:.3f} after a week and {curve[13]:.3f} after two."
-            )
-    header = ["Collection", "Users", "Logged queries", "New phrasings", "Never logged", "Pages shown"]
-    return [table(header, rows), *notes]
 
 
 def learning_speed(folder: Path, clock: str) -> str:
@@ -107,9 +50,8 @@ def learning_speed(folder: Path, clock: str) -> str:
 
 def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path) -> dict[str, Path]:
     """Stores with made-up evidence on the first page of 100,000 queries, among them all the timed ones."""
-    from irkit.experiments.ranking.searcher import Searcher
-
     from irkit.clicks import operation
+    from irkit.clicks.debiased.function import RankingFunction
     from irkit.clicks.debiased.learner import Debiased
     from irkit.clicks.debiased.weights import QueryWeights
     from irkit.clicks.learning import Knowledge
@@ -117,6 +59,8 @@ def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path)
     from irkit.clicks.sirchmunk.weights import TermWeights
     from irkit.clicks.step import static_ranker
     from irkit.clicks.store import WeightStore
+    from irkit.pipeline.searcher import Searcher
+    from irkit.stages.features import NAMES
     from irkit.storage.arrays import offsets_of
 
     announce("making a million weights")
@@ -142,7 +86,10 @@ def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path)
         [20],
         [3],
     ]
-    by_query = QueryWeights(names, offsets_of(list(map(len, pages))), docs, *evidence.astype(np.float32))
+    function = RankingFunction(list(NAMES), 0.0, np.full(len(NAMES), 2.0), 0.9)
+    by_query = QueryWeights(
+        names, offsets_of(list(map(len, pages))), docs, *evidence.astype(np.float32), function=function
+    )
 
     vocabulary: list[str] = []
     pairs = [
@@ -179,54 +126,74 @@ def million_weights(work: Workspace, index: Any, timed: list[str], folder: Path)
 
 
 def search_speed(work: Workspace, folder: Path, clock: str) -> str:
-    from irkit.experiments.ranking.searcher import Searcher
-
     from irkit.config.system import System
     from irkit.formats.topics import read_topics
     from irkit.index.reader import Index
+    from irkit.pipeline.searcher import Searcher
 
-    if not work.index("irkit").exists():
-        work.irkit("build-index")
-    index, now = Index(work.index("irkit")), time.process_time if clock == "cpu" else time.perf_counter
+    index, now = Index(work.indexed("irkit")), time.process_time if clock == "cpu" else time.perf_counter
     sets = {name: read_topics(work.queries() / f"{name}.tsv") for name in ("short", "question")}
     warm_up = dict(islice(read_topics(work.queries(warm_up=True) / "question.tsv").items(), 100))
     stores = million_weights(
         work, index, [text for topics in sets.values() for text in topics.values()], folder
     )
 
-    def rate(store: Path | None, topics: dict[str, str], depth: int) -> float:
+    def rate(system: System, topics: dict[str, str], depth: int) -> float:
         """Each timing has a searcher of its own, so no cache holds the timed queries."""
-        searcher = Searcher(index, System(weights=store and str(store)), threads=1)
+        searcher = Searcher(index, system, threads=1)
         searcher.search_batch(warm_up, depth)
         start = now()
         searcher.search_batch(topics, depth)
         return len(topics) / (now() - start)
 
+    systems = {"BM25": System(), "`strong`": System(preset="strong")}
+    systems |= {name: System(weights=store) for name, store in stores.items()}
     rows = []
     for depth in (1000, 10):
         for name, topics in sets.items():
             announce(f"timing {name} at depth {depth}")
-            static, *learnt = np.median(
-                [[rate(store, topics, depth) for store in (None, *stores.values())] for _ in range(3)], axis=0
+            rates = np.median(
+                [[rate(each, topics, depth) for each in systems.values()] for _ in range(3)], axis=0
             )
-            rows.append(
-                [f"{name}, depth {depth}", static, *(f"{each:,.0f} ({each / static:.0%})" for each in learnt)]
-            )
-    return table(["BM25 queries/s", "static", *stores], rows)
+            rows.append([f"{name}, depth {depth}", *rates, rates[2] / rates[1]])
+    return table(["Queries/s", *systems, "debiased over `strong`"], rows)
+
+
+def quality(options: Namespace, work: Path) -> None:
+    """Print each row as soon as it is known, as a table takes minutes."""
+    from benchmarks import click_quality as simulations
+    from benchmarks.click_sessions import held_out_sessions
+
+    parts = {
+        "realistic": (
+            simulations.realistic_rows,
+            simulations.REALISTIC_USERS,
+            "scifact nfcorpus cmrc2018 cranfield",
+        ),
+        "phrasings": (simulations.phrasing_rows, simulations.PHRASING_USERS, "vaswani cranfield nfcorpus"),
+    }
+    for part, (rows, users, names) in parts.items():
+        for name in (options.names or names.split()) if part in options.parts else ():
+            site = simulations.Site.of(name, options.collections, work, every_split=part == "realistic")
+            for row in rows(site, options.users or list(users), tuple(options.seeds)):
+                print("|", " | ".join(row), "|", flush=True)
+    if "sessions" in options.parts:
+        print(held_out_sessions(options.collections / "trec-session-2013", work))
 
 
 def main() -> None:
     parser = command_line(__doc__)
-    parser.add_argument(
-        "--parts", nargs="+", choices=["quality", "learning", "search"], default=["learning", "search"]
-    )
-    parser.add_argument(
-        "--collections", nargs="+", default=["vaswani", "cranfield", "nfcorpus"], help="for quality"
-    )
+    parts = ["realistic", "phrasings", "sessions", "learning", "search"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts[3:])
+    parser.add_argument("--collections", type=Path, help="their folder, for the first three parts")
+    parser.add_argument("--names", nargs="+", help="of the collections to simulate on")
+    parser.add_argument("--users", nargs="+", help="default: all of the part's")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5], help="of the simulations")
     options = parser.parse_args()
+    if set(parts[:3]) & set(options.parts) and not options.collections:
+        parser.error("these parts need --collections")
     with tempfile.TemporaryDirectory() as name:
-        if "quality" in options.parts:
-            print(*quality(Path(name), options.collections), sep="\n\n", end="\n\n")
+        quality(options, Path(name))
         if "learning" in options.parts:
             print(learning_speed(cleared(Path(name, "speed")), options.clock), end="\n\n")
         if "search" in options.parts:
