@@ -57,7 +57,7 @@ def _health(knowledge: Knowledge) -> dict[str, Any]:
         for rank, (shown, clicked) in enumerate(health.by_rank.T.tolist(), 1)
         if shown
     ]
-    figures = {
+    figures: dict[str, Any] = {
         "overall": health.period(min(health.days), max(health.days))._asdict(),
         "weeks": [week._asdict() for week in health.weeks()],
         "by_rank": by_rank,

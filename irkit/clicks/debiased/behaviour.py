@@ -23,7 +23,7 @@ SLOT_RANKS = np.repeat(RANK_STARTS + 1.0, CONTEXTS)
 SURE = 10.0  # the most log-odds that a pair can have
 
 _MOST_LOOKS = 150.0  # no pair counts for more, or its likelihood would fall between the grid's points
-# Fitted on clicks alone, the classes look further apart than they are. So the deviation is multiplied by this,
+# Fitted on clicks alone, the classes look further apart than they are. So the deviation is widened,
 # unless the gap between their logarithms of dwell bears them out.
 _WARINESS, _TELLING_DWELL = 1.25, (0.2, 0.4)
 _LEAST_CLICKS = 0.02
