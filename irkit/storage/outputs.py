@@ -83,7 +83,7 @@ def opening_with(*signs: bytes) -> Callable[[Path], bool]:
 @contextlib.contextmanager
 def sole_user(folder: Path) -> Iterator[None]:
     """Wait for any other command that is using this output folder. One that cannot be written needs none."""
-    lock = FileLock(folder / LOCK)
+    is_new, lock = not folder.exists(), FileLock(folder / LOCK)
     with contextlib.suppress(OSError):
         try:
             lock.acquire(blocking=False)
@@ -94,6 +94,10 @@ def sole_user(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+        with contextlib.suppress(OSError):
+            if is_new and set(folder.iterdir()) <= {folder / LOCK}:  # the command failed, and leaves no trace
+                (folder / LOCK).unlink(missing_ok=True)
+                folder.rmdir()
 
 
 def _has_content(path: Path) -> bool:

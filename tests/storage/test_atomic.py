@@ -6,7 +6,14 @@ import threading
 import pytest
 
 from irkit.errors import StorageError
-from irkit.storage.atomic import atomic_write, sole_writer, write_text
+from irkit.storage.atomic import atomic_write, sole_writer
+
+
+def write_text(path, text):
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
 from tests.faults.processes import fork, wait
 
 
