@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from irkit.jit import kernel, lowest_bit, prefetch, signed, unsigned
-from irkit.search.topk.estimates import HIGHEST_SUM, MOST_LEAVES, Estimate, addend, addends, within_reach
+from irkit.search.topk.estimates import MOST_LEAVES, Estimate, addend, addends, within_reach
 from irkit.search.topk.lists import WINDOW, Lists, padded, rows_in
 from irkit.search.topk.selection import sort_descending
-from irkit.simd import LANES, at_least, count_bits, load, maximum, minimum, store
+from irkit.search.topk.thresholds import first_threshold, narrow, reached_in_window
+from irkit.simd import LANES, at_least, load, minimum, store
 from irkit.storage.arrays import Array, Bytes, Floats, Ints, UInts
 
-_FEW_CANDIDATES = 24  # in a window
+_FEW_CANDIDATES, _MANY_CANDIDATES = 24, 500  # in a window
 _PREFETCHED, _CACHE_LINE = 256, 64  # bytes
 
 
@@ -36,30 +37,39 @@ def find_candidates(
     out: Candidates,
 ) -> int:
     """Find the documents that may be in the top `depth` and score `reached` or more. Returns how many."""
-    least = (reached - estimate.origin) * estimate.unit - estimate.margin
-    threshold = signed(min(least, HIGHEST_SUM)) if least > 1 else signed(1)
-    count = _order_windows(lists, leaves, estimate.length_multiplier, out.window_bounds, out.windows)
+    threshold = first_threshold(lists, leaves, estimate, len(out.windows), depth, reached)
+    length_multiplier = estimate.length_multiplier
+    count = _order_windows(lists, leaves, length_multiplier, out.window_bounds, out.windows)
     size, narrowed, found = signed(0), depth, depth  # in all, after the last narrowing, in the last window
+    defer_above = length_multiplier
     for visit in range(count):
         if out.window_bounds[visit] < threshold:
             break
         window, upcoming = out.windows[visit], out.windows[min(visit + 1, count - 1)]
-        first = window * WINDOW
+        first, docs, kept_sums = window * WINDOW, out.docs[size:], out.sums[size:]
         sums = out.window_sums[: padded(min(WINDOW, documents - first))]
         _add_leaves(lists, leaves, window, upcoming, sums)
-        if estimate.length_multiplier:
-            _add_where_matched(length_levels[first:], estimate.length_multiplier, sums)
-        if size < depth:
-            threshold = max(threshold, within_reach(estimate, _surely_reached(sums, depth, out.sums[size:])))
+        # Once the threshold is high, the length term is added only to the sums that it could lift to it.
+        deferred = length_multiplier if visit and threshold > defer_above else 0
+        if length_multiplier > deferred:
+            _add_where_matched(length_levels[first:], length_multiplier, sums)
+        if visit == 0:
+            threshold = max(threshold, within_reach(estimate, reached_in_window(sums, depth, kept_sums)))
         if found > _FEW_CANDIDATES:
-            found = _collect_many(sums, first, threshold, out.groups, out.docs[size:], out.sums[size:])
+            found = _collect_many(sums, first, threshold - deferred, out.groups, docs, kept_sums)
         else:
-            found = _collect_few(sums, first, threshold, out.docs[size:], out.sums[size:])
-        size += found
+            found = _collect_few(sums, first, threshold - deferred, docs, kept_sums)
+        size += (
+            _add_to_collected(length_levels, deferred, threshold, docs[:found], kept_sums)
+            if deferred
+            else found
+        )
+        if deferred and found > _MANY_CANDIDATES:
+            defer_above = threshold + threshold // 16
         if size > narrowed + narrowed // 2:
-            threshold, size = _narrow(out.docs, out.sums, size, depth, threshold, estimate)
+            threshold, size = narrow(out.docs, out.sums, size, depth, threshold, estimate)
             narrowed = max(size, depth)
-    return _narrow(out.docs, out.sums, size, depth, threshold, estimate)[1] if size > narrowed else size
+    return narrow(out.docs, out.sums, size, depth, threshold, estimate)[1] if size > narrowed else size
 
 
 @kernel
@@ -126,27 +136,15 @@ def _add_where_matched(levels: Bytes, multiplier: int, sums: Array) -> None:
 
 
 @kernel
-def _surely_reached(sums: Array, depth: int, spare: Array) -> int:
-    """Find a sum that `depth` of the window's documents reach, from the maxima of groups of them."""
-    maxima = spare[: min(padded(4 * depth), len(sums))]
-    for group in range(0, len(maxima), LANES):
-        lanes = load(sums, group)
-        for first in range(group + len(maxima), len(sums), len(maxima)):
-            lanes = maximum(lanes, load(sums, first))
-        store(maxima, group, lanes)
-    return _kth_highest(maxima, depth, 0)
-
-
-@kernel
-def _kth_highest(sums: Array, k: int, least: int) -> int:
-    """Bisect for the k-th highest of whole vectors of sums, nearly. The result is `least`, or k reach it."""
-    low, high = least, HIGHEST_SUM + 1
-    while high - low > 16:
-        middle, reaching = (low + high) >> 1, 0
-        for first in range(0, len(sums), LANES):
-            reaching += count_bits(at_least(load(sums, first), middle))
-        low, high = (middle, high) if reaching >= k else (low, middle)
-    return low
+def _add_to_collected(levels: Bytes, multiplier: int, threshold: int, docs: UInts, sums: Array) -> int:
+    """Add a dense list to some candidates, and keep those that then reach the threshold. Returns how many."""
+    kept = unsigned(0)
+    for index in range(len(docs)):
+        doc = docs[index]
+        total = sums[index] + addend(levels[doc], multiplier)
+        docs[kept], sums[kept] = doc, total
+        kept += unsigned(total >= threshold)
+    return signed(kept)
 
 
 @kernel
@@ -186,18 +184,3 @@ def _collect_many(
     for place in range(len(sums)):
         sums[place] = 0
     return signed(found)
-
-
-@kernel
-def _narrow(
-    docs: UInts, sums: Array, size: int, depth: int, threshold: int, estimate: Estimate
-) -> tuple[int, int]:
-    """Raise the threshold, and drop the candidates below it. Returns it, and how many are left."""
-    store(sums, size, 0)
-    threshold = max(threshold, within_reach(estimate, _kth_highest(sums[: padded(size)], depth, threshold)))
-    kept = unsigned(0)
-    for index in range(size):
-        total = sums[index]
-        docs[kept], sums[kept] = docs[index], total
-        kept += unsigned(total >= threshold)
-    return threshold, signed(kept)

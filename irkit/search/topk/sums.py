@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irkit.jit import kernel, signed
+from irkit.jit import kernel, prefetch, signed
 from irkit.scoring.compiled import document_score
 from irkit.scoring.formulas import Formula
 from irkit.search.topk.candidates import Candidates, find_candidates
@@ -196,6 +196,7 @@ def _score(
     lengths, (constant, length_weight) = work.top.values, (constants[0], constants[1])
     for index in range(len(docs)):  # in a loop of its own, so that the processor overlaps the cache misses
         lengths[index] = shard.lengths[docs[index]]
+        prefetch(work.top.tie_ranks, shard.first_doc + docs[index])
     add_impacts(shard.lists, leaves, lengths, docs, work.scratch, out)
     for index in range(len(docs)):
         score = out[index]

@@ -1,0 +1,102 @@
+"""Estimating scores in 16 bits, and how far the estimates can be trusted.
+
+A document's levels, weighted, are added into a sum. That sum is its score in some unit, give or take a known
+margin, so any document of the top k is within the margin of the k-th highest sum.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irkit.jit import kernel, kernel_part, signed
+from irkit.search.topk.lists import LEVELS
+from irkit.simd import load, widened
+from irkit.storage.arrays import Array, Bytes
+
+LEAF = np.dtype([("list", np.int64), ("weight", np.float64), ("multiplier", np.int64)], align=True)
+
+HIGHEST_SUM = (1 << 16) - 1
+MOST_LEAVES = 1 << 13  # with more, rounding alone would fill a sum
+_SHARE = 64  # rounding seldom adds more than one part in this many to what a leaf adds
+_ROUNDING = 1e-9  # of a score's largest part: far more than any error in adding it up
+
+
+class LengthLevels(NamedTuple):
+    """A language model's length term, as a dense list that counts only where some leaf matches."""
+
+    levels: Bytes  # by document of the shard
+    lowest: float
+    spread: float  # from the lowest to the highest
+
+
+class Estimate(NamedTuple):
+    """How a query's sums relate to its scores."""
+
+    unit: float  # what a score of one adds to a sum
+    origin: float  # the score of a sum of zero
+    length_multiplier: int
+    margin: int  # a document can beat another whose sum is no more than this above its own
+    residue: int  # nor more than this, and a share of that sum
+
+
+@kernel
+def estimate_for(
+    headers: Array, leaves: Array, length: LengthLevels, length_weight: float, constant: float
+) -> Estimate:
+    """Choose the unit, so that no sum overflows, and give each leaf its multiplier."""
+    reach, doubt = max(length_weight, 0.0) * length.spread, max(-length_weight, 0.0) * length.spread
+    for leaf in leaves:  # levels stand for positive parts of a score. Any other part widens the margin.
+        header = headers[leaf.list]
+        reach += max(leaf.weight, 0.0) * header.upper_bound
+        doubt += max(-leaf.weight, 0.0) * header.upper_bound - abs(leaf.weight) * header.lower_bound
+        leaf.multiplier = 1
+    doubt += _ROUNDING * (reach + doubt + abs(constant) + abs(length_weight) * (1 + abs(length.lowest)))
+    if len(leaves) > MOST_LEAVES or not (reach > 1e-280 and reach + doubt < 1e280):
+        return Estimate(0.0, 0.0, 0, HIGHEST_SUM, HIGHEST_SUM)  # every match is a candidate
+    unit = (0.99 * HIGHEST_SUM - 2 * len(leaves) - 2) / reach
+    length_multiplier = _multiplier(unit * length_weight * length.spread) if length_weight else 0
+    margin = residue = unit * doubt + _excess(length_multiplier)
+    for leaf in leaves:
+        header = headers[leaf.list]
+        leaf.multiplier = _multiplier(unit * leaf.weight * header.upper_bound)
+        margin += _excess(leaf.multiplier)
+        residue += max(_excess(leaf.multiplier) - addend(header.lowest_level, leaf.multiplier) / _SHARE, 0.0)
+    origin = constant + length_weight * length.lowest
+    return Estimate(
+        unit,
+        origin,
+        length_multiplier,
+        signed(min(margin, HIGHEST_SUM)) + 1,
+        signed(min(residue, HIGHEST_SUM)) + 2,
+    )
+
+
+@kernel
+def _multiplier(most: float) -> int:
+    """The multiplier under which a list's highest level adds at least `most` to a sum."""
+    return signed(max(most, 0.0) * 256 / LEVELS) + 1
+
+
+@kernel
+def _excess(multiplier: int) -> float:
+    """The most that rounding up a level, a multiplier and their product adds to a sum."""
+    return multiplier / 255 + 2
+
+
+@kernel
+def within_reach(estimate: Estimate, total: int) -> int:
+    """The lowest sum of a document that could beat one with this sum."""
+    return total - min(estimate.margin, estimate.residue + total // _SHARE)
+
+
+@kernel
+def addend(level: int, multiplier: int) -> int:
+    """What a level adds to a sum. It is rounded up, so that a sum also says whether anything matched."""
+    return (signed(level) * multiplier + 255) >> 8
+
+
+@kernel_part
+def addends(levels: Bytes, first: int, multiplier: int) -> Array:
+    """`addend` for a vector of levels, with the multiplier split so that 16 bits are enough."""
+    lanes = widened(load(levels, first))
+    return lanes * (multiplier >> 8) + ((lanes * (multiplier & 255) + 255) >> 8)

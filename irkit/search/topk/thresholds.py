@@ -1,0 +1,71 @@
+"""Finding sums that enough documents are known to reach, so that those far below can be dropped."""
+
+from irkit.jit import kernel, signed, unsigned
+from irkit.search.topk.estimates import HIGHEST_SUM, Estimate, addend, within_reach
+from irkit.search.topk.lists import Lists, padded
+from irkit.simd import LANES, at_least, count_bits, load, maximum, store
+from irkit.storage.arrays import Array, UInts
+
+
+@kernel
+def first_threshold(
+    lists: Lists, leaves: Array, estimate: Estimate, windows: int, depth: int, reached: float
+) -> int:
+    """Find the least sum worth keeping, before any is added up, given the score that earlier shards set."""
+    least = (reached - estimate.origin) * estimate.unit - estimate.margin
+    threshold = signed(min(least, HIGHEST_SUM)) if least > 1 else signed(1)
+    if windows == 1:
+        return threshold
+    return max(threshold, within_reach(estimate, _reached_by_one_leaf(lists, leaves, windows, depth)))
+
+
+@kernel
+def _reached_by_one_leaf(lists: Lists, leaves: Array, windows: int, depth: int) -> int:
+    """Find a sum that `depth` documents reach by the first sparse list that has so many."""
+    for leaf in leaves:
+        header = lists.headers[leaf.list]
+        size = signed(lists.words[header.firsts + windows]) & -LANES
+        if size >= depth and not header.is_dense:
+            return addend(_kth_highest(lists.bytes[header.levels :][:size], depth, 0, 255), leaf.multiplier)
+    return 0
+
+
+@kernel
+def reached_in_window(sums: Array, depth: int, spare: Array) -> int:
+    """Find a sum that `depth` of the window's documents reach, from the maxima of groups of them."""
+    maxima = spare[: min(padded(4 * depth), len(sums))]
+    for group in range(0, len(maxima), LANES):
+        lanes = load(sums, group)
+        for first in range(group + len(maxima), len(sums), len(maxima)):
+            lanes = maximum(lanes, load(sums, first))
+        store(maxima, group, lanes)
+    return _kth_highest(maxima, depth, 0, HIGHEST_SUM)
+
+
+@kernel
+def _kth_highest(values: Array, k: int, least: int, most: int) -> int:
+    """Bisect for about the k-th highest of whole vectors of values. The result is `least`, or k reach it."""
+    low, high = least, most + 1
+    while high - low > 1 + (most >> 12):
+        middle, reaching = (low + high) >> 1, 0
+        for first in range(0, len(values), LANES):
+            reaching += count_bits(at_least(load(values, first), middle))
+        low, high = (middle, high) if reaching >= k else (low, middle)
+    return low
+
+
+@kernel
+def narrow(
+    docs: UInts, sums: Array, size: int, depth: int, threshold: int, estimate: Estimate
+) -> tuple[int, int]:
+    """Raise the threshold, and drop the candidates below it. Returns it, and how many are left."""
+    store(sums, size, 0)
+    threshold = max(
+        threshold, within_reach(estimate, _kth_highest(sums[: padded(size)], depth, threshold, HIGHEST_SUM))
+    )
+    kept = unsigned(0)
+    for index in range(size):
+        total = sums[index]
+        docs[kept], sums[kept] = docs[index], total
+        kept += unsigned(total >= threshold)
+    return threshold, signed(kept)
