@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from irkit.clicks.check.comparison import Comparison
 from irkit.clicks.check.versions import Checker
 from irkit.clicks.debiased.learner import Debiased
 from irkit.clicks.erasure import date_of, expire, forgotten_in, remove_personal_data
@@ -63,17 +62,16 @@ def learn(
     regression = regression_set(index, base, settings) if base else None
     with WeightStore(store, create=True) as opened:
         remove_personal_data(opened, index, settings)
-        head = opened.version(opened.head)
-        knowledge = _knowledge(opened, head.number, settings)
+        knowledge = _knowledge(opened, opened.head, settings)
         (pages, keys, _, simulated), counts = _new_pages(read, opened, knowledge, index, settings)
         if not pages.size:
             if force:
-                opened.make_live(head.number)
+                opened.make_live(opened.head)
             return Update(None, opened.live, dict(counts), _held(opened))
         comparison, features = None, None
         if base and settings.check:
             checker = Checker(index, base, settings)
-            trial, live = _knowledge(opened, head.number, settings), opened.weights(opened.live)
+            trial, live = _knowledge(opened, opened.head, settings), opened.weights(opened.live)
             watched = regression.queries if regression else ()
             comparison, features = checker.try_update(trial, live, pages, keys, watched), checker.features
         today = int(pages.days.max(initial=knowledge.health.today or 0))
@@ -89,7 +87,7 @@ def learn(
             check=comparison and comparison.check,
             alarms=[alarm.text() for alarm in alarms],
         )
-        is_safe = not alarms and not _is_worse(comparison, head if version.held_parent else None, opened)
+        is_safe = not alarms and not _is_worse(version, opened)
         save(opened, version, knowledge, weights, keys, live=force or is_safe)
         expire(opened, today, index, settings)
         common = knowledge.askers.common([alarm.query for alarm in alarms])
@@ -121,13 +119,13 @@ def _new_pages(
     return read._replace(pages=pages if settings.keep_personal else without_addresses(pages)), counts
 
 
-def _is_worse(comparison: Comparison | None, held: Version | None, store: WeightStore) -> bool:
+def _is_worse(version: Version, store: WeightStore) -> bool:
     """What is learnt from a worse version counts as worse too, until a check rules that out."""
-    if comparison is None or comparison.check.is_safe:
-        return False
-    while held and held.check and not held.check.is_safe and held.check.verdict != "worse":
-        held = store.version(held.held_parent) if held.held_parent else None
-    return "worse" in (comparison.check.verdict, held and held.check and held.check.verdict)
+    while version.check and not version.check.is_safe:
+        if version.check.verdict == "worse":
+            return True
+        version = store.version(version.held_parent or 0)
+    return False
 
 
 def _held(store: WeightStore) -> int | None:
