@@ -12,6 +12,7 @@ from irkit.formats.ids import unpadded
 from irkit.formats.runs import Run
 from irkit.formats.subtopics import SubtopicQrels
 from irkit.storage.arrays import Ints, offsets_of
+from irkit.storage.arrow import arrow_ints, numpy_of
 from irkit.storage.strings import Strings
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ class Judgments:
             raise InputError("A judged document's id holds a lone surrogate, which is not text.") from None
         encoded = docs.to_arrow().dictionary_encode()
         self._docs = encoded.dictionary
-        keys = self.owners * len(self._docs) + encoded.indices.to_numpy()
+        keys = self.owners * len(self._docs) + numpy_of(encoded.indices)
         self._by_key = np.argsort(keys)
         self._keys = keys[self._by_key]
 
@@ -99,7 +100,8 @@ class Judgments:
         lengths = np.zeros(len(self.topics), np.int64)
         lengths[own_topic[known]] = np.diff(run.offsets)[known]
 
-        doc_numbers = pc.index_in(run.docs.to_arrow(), value_set=self._docs).fill_null(-1).to_numpy()
+        places = pc.index_in(run.docs.to_arrow(), value_set=self._docs)
+        doc_numbers = numpy_of(pc.coalesce(places, arrow_ints([-1])[0]))
         rows = np.flatnonzero(doc_numbers >= 0)
         run_topic = np.searchsorted(run.offsets, rows, side="right") - 1
         keys = own_topic[run_topic] * len(self._docs) + doc_numbers[rows]

@@ -17,6 +17,7 @@ from irkit.formats.qrels import DOCUMENT_COLUMNS, TOPIC_COLUMNS
 from irkit.formats.tables import Layout, find_column, find_layout, first_lines, read_columns
 from irkit.formats.text import excerpt, format_suffix, numbered_lines, open_binary, read_text, text_stream
 from irkit.storage.arrays import Bytes, Ints
+from irkit.storage.arrow import arrow_ints
 from irkit.storage.strings import Strings
 
 BLOCK_CHARACTERS = 1 << 19  # a block's temporary arrays then stay in the processor's cache
@@ -122,7 +123,7 @@ class _Block:
         self.initials = data.take(edges[self._firsts], mode="clip")
 
     def column(self, rows: Ints, number: int) -> Any:
-        return self._pieces.take(self._firsts[rows] + 2 * number)
+        return self._pieces.take(arrow_ints(self._firsts[rows] + 2 * number))
 
     def line(self, row: int) -> list[str]:
         return self._pieces.slice(self._firsts[row], 2 * self.widths[row]).to_pylist()[::2]

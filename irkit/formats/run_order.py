@@ -3,6 +3,7 @@
 import numpy as np
 
 from irkit.storage.arrays import Floats, Ints
+from irkit.storage.arrow import arrow_ints, numpy_of
 from irkit.storage.strings import Strings
 
 
@@ -21,7 +22,8 @@ def evaluation_order(owners: Ints, offsets: Ints, docs: Strings, scores: Floats)
     ties_previous = np.zeros(len(order) + 1, np.bool_)
     ties_previous[1:-1] = same_topic & (ranked[1:] == ranked[:-1])
     tied = np.flatnonzero(ties_previous[:-1] | ties_previous[1:])
-    ties = pa.table({"group": np.cumsum(~ties_previous[tied]), "doc": docs.to_arrow().take(order[tied])})
-    by_id = pc.sort_indices(ties, [("group", "ascending"), ("doc", "descending")]).to_numpy()
+    columns = [arrow_ints(np.cumsum(~ties_previous[tied])), docs.to_arrow().take(arrow_ints(order[tied]))]
+    ties = pa.Table.from_arrays(columns, ["group", "doc"])
+    by_id = numpy_of(pc.sort_indices(ties, [("group", "ascending"), ("doc", "descending")]))
     order[tied] = order[tied][by_id]
     return order

@@ -16,6 +16,7 @@ from irkit.formats.frames import columns_of, id_texts, is_frame, is_nested, is_t
 from irkit.formats.run_columns import TREC_LINE, Cells, read_cells
 from irkit.formats.text import excerpt
 from irkit.storage.arrays import Floats, Ints, offsets_of
+from irkit.storage.arrow import arrow_ints, numpy_of
 from irkit.storage.strings import Strings
 
 _ROWS_HASHED_TOGETHER = 1 << 13
@@ -38,7 +39,7 @@ def read_rows(path: Path, encoding: str) -> Rows:
     for cells in read_cells(path, encoding):
         topics = cells.columns["topic"].dictionary_encode()
         known = [numbers.setdefault(topic, len(numbers)) for topic in topics.dictionary.to_pylist()]
-        owners.append(np.array(known, np.int64)[topics.indices.to_numpy()])
+        owners.append(np.array(known, np.int64)[numpy_of(topics.indices)])
         docs.append(Strings.from_arrow(cells.columns["doc"]))
         # Only the score counts, but a rank that is no whole number shows that columns have shifted.
         values = {key: _numbers(path, cells, key) for key in ("rank", "score") if key in cells.columns}
@@ -123,7 +124,7 @@ def _packed(ids: list[str], kind: str) -> Strings:
 def _numbers(path: Path, cells: Cells, key: str) -> Floats:
     def parsed(column: Any) -> Floats | None:
         try:
-            values = column.cast(pa.float64()).to_numpy()
+            values = numpy_of(column.cast(pa.float64()))
         except pa.ArrowInvalid:
             return None
         # NaN equals nothing, not even itself.
@@ -166,7 +167,7 @@ def first_repeat(owners: Ints, docs: Strings) -> tuple[int, int] | None:
     bounds = np.unique(offsets[np.searchsorted(offsets, np.arange(0, len(owners), _ROWS_HASHED_TOGETHER))])
     for begin, end in pairwise([*bounds.tolist(), len(owners)]):
         rows = by_topic[begin:end]
-        keys = owners[rows] * len(rows) + pc.dictionary_encode(ids.take(rows)).indices.to_numpy()
+        keys = owners[rows] * len(rows) + numpy_of(pc.dictionary_encode(ids.take(arrow_ints(rows))).indices)
         ordered = np.sort(keys)
         for key in ordered[1:][ordered[1:] == ordered[:-1]][:1]:
             first, second = rows[keys == key][:2].tolist()

@@ -18,6 +18,7 @@ from irkit.formats.run_lines import format_run as format_run
 from irkit.formats.run_order import evaluation_order
 from irkit.formats.text import is_compressed, open_binary
 from irkit.storage.arrays import Flags, Floats, Ints, concatenated_ranges, offsets_of, read_only
+from irkit.storage.arrow import arrow_ints
 from irkit.storage.outputs import RESULT, output_file
 from irkit.storage.permission import permitting
 from irkit.storage.strings import Strings
@@ -199,7 +200,7 @@ class Run:
         offsets = offsets_of(np.bincount(owners, minlength=len(topics)))
         order = evaluation_order(owners, offsets, docs, scores)
         if (np.diff(order) != 1).any():
-            docs, scores = Strings.from_arrow(docs.to_arrow().take(order)), scores[order]
+            docs, scores = Strings.from_arrow(docs.to_arrow().take(arrow_ints(order))), scores[order]
         return Run(topics, offsets, docs, scores, tag)
 
     @staticmethod

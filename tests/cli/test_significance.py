@@ -1,6 +1,8 @@
 """The options for tests and tables, as `evaluate` and `run` take them."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -65,3 +67,11 @@ def test_the_report_is_written_again_only_when_something_in_it_changes(tmp_path,
     second = written("--decimals", "2")
     (tmp_path / "qrels").write_text("1 0 a 1\n1 0 b 0\n")
     assert len({first, second, written("--decimals", "2")}) == 3
+
+
+def test_default_testing_imports_nothing_slow(evaluate, tmp_path):
+    (tmp_path / "a.run").write_text("1 Q0 a 0 1 t\n0 Q0 hit 0 1 t\n1 Q0 hit 0 1 t\n")
+    command = [sys.executable, "-X", "importtime", "-m", "irkit", "evaluate", *FILES]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "numpy" in imported and not imported & {"numba", "pandas", "scipy.stats"}

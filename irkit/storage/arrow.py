@@ -1,0 +1,19 @@
+"""Numbers to and from Arrow. Arrow's own conversions import pandas where it is installed, which is slow."""
+
+from typing import Any
+
+import numpy as np
+
+from irkit.storage.arrays import Array
+
+
+def arrow_ints(values: Any) -> Any:
+    import pyarrow as pa
+
+    values = np.ascontiguousarray(values, np.int64)
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])
+
+
+def numpy_of(array: Any) -> Array:
+    """A read-only view of an Arrow array of numbers that has no nulls."""
+    return np.from_dlpack(array)
