@@ -13,6 +13,7 @@ from irkit.pipeline.inputs import RunInput
 from irkit.pipeline.stage import all_stages
 from irkit.settings.variants import variants_of
 from irkit.stages.ltr import NamedSystems
+from irkit.stages.neural.names import ModelName
 
 
 def config_schema() -> dict[str, Any]:
@@ -22,7 +23,7 @@ def config_schema() -> dict[str, Any]:
     options = [option for kind in open_ended for option in kind.variants.options.values()]
 
     def custom(kind: Any) -> dict[str, Any]:
-        if kind in (Path, RunInput):
+        if kind in (Path, RunInput, ModelName):
             return {"type": "string"}
         if kind is NamedSystems:
             return {"type": ["string", "array", "object"]}

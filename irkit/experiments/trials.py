@@ -51,6 +51,7 @@ class Measurer:
             Evaluator(qrels, [measure.name], topics=dict(share), relevance_level=self._level)
             for share in shares
         ]
+        Plan(self._trainer.engine, chains, self._trainer.structured).prepare(executor)
         task = _Trials(self._trainer.engine, self._trainer.structured, depth, chains, shares, evaluators)
         trials = list(itertools.product(groups, range(count)))
         needs = sorted({path for chain in chains for path in chain.inputs()})

@@ -60,6 +60,7 @@ def summaries(
 ) -> Iterator[list[Summary]]:
     """For each batch in order, a summary of each chain's answers, made by the thread or worker itself."""
     check_depth(depth)
+    plan.prepare(executor)
     executor = Threads(1) if plan.is_sequential else executor
     items = list(topics.items())
     size = _batch_size(plan, len(items), depth, executor.tasks)

@@ -52,6 +52,7 @@ class Searcher:
         self._threads, self._executor = threads, executor or Threads(threads)
         self._plan = Plan(self.engine, [chain], structured)
         (self.chain,), (self.last_step,) = self._plan.chains, self._plan.ends
+        self._plan.prepare(self._executor)
 
     def __repr__(self) -> str:
         return f"<Searcher of {self.index.path}: {' >> '.join(each.name for each in self.chain.stages)}>"

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from irkit.executor import Executor
 from irkit.formats.marks import mark_of
 from irkit.pipeline.chain import Chain
 from irkit.pipeline.query import Batch, make_query
@@ -29,12 +30,16 @@ class Plan:
         return [start.then(chain) for chain in self.chains]
 
     @cached_property
+    def steps(self) -> list[Step]:
+        return list(dict.fromkeys(step for end in self.ends for step in end.walk()))
+
+    @cached_property
     def marks(self) -> list[str]:
         return [mark_of(step.mark for step in end.walk()) for end in self.ends]
 
     @property
     def is_sequential(self) -> bool:
-        return any(step.is_sequential for end in self.ends for step in end.walk())
+        return any(step.is_sequential for step in self.steps)
 
     def inputs(self) -> list[Path]:
         return sorted({path for chain in self.chains for path in chain.inputs()})
@@ -49,8 +54,13 @@ class Plan:
         for query in batch.given:
             if not query.is_plain:
                 query.tree  # noqa: B018 (a plain topic can only fail by being too long)
-        for step in dict.fromkeys(step for end in self.ends for step in end.walk()):
+        for step in self.steps:
             step.check(batch)
+
+    def prepare(self, executor: Executor) -> None:
+        """Let the steps do their slow work on the whole collection, before tasks are handed out."""
+        for step in self.steps:
+            step.prepare(executor)
 
     def in_turn(self, batch: Batch, depth: int) -> Iterator[tuple[int, Step]]:
         """Each chain's number and last step. In between, the batch drops what no later chain needs."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from irkit.pipeline.chain import Chain
 
 if TYPE_CHECKING:
+    from irkit.executor import Executor
     from irkit.pipeline.query import Batch, Query
     from irkit.scoring.explanation import Explanation
     from irkit.search.engine import Engine
@@ -58,6 +59,9 @@ class Step:
 
     def check(self, batch: "Batch") -> None:
         """Raise the error that this step would meet with these queries, before any time is spent."""
+
+    def prepare(self, executor: "Executor") -> None:
+        """Do slow work on the whole collection before the first search. Workers are not asked to."""
 
     def queries(self, batch: "Batch") -> list["Query"]:
         """The queries as they stand after this step."""

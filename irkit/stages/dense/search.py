@@ -1,0 +1,169 @@
+"""Exact search over a matrix of vectors that may be larger than memory.
+
+A matrix product in single precision, a block at a time, finds every document that could be among the best.
+Those few are scored again one by one in double precision, so no score depends on the batch or on the threads.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from irkit.search.hits import Hits, best_of
+from irkit.storage.arrays import Array, Floats, Ints, UInts, concatenated_ranges, offsets_of
+
+_BLOCK_VALUES = 1 << 21  # of the matrix, multiplied at once
+_QUERIES_AT_ONCE = 256
+_ROUNDING = float(np.finfo(np.float32).eps)
+
+
+class _Block(NamedTuple):
+    docs: Ints
+    rows: Ints  # of all their passages
+    starts: Ints  # where each document's begin in `rows`
+
+
+class DocumentVectors:
+    """Document `d` has `counts[d]` rows of the matrix from `firsts[d]`, and scores as the best of them."""
+
+    def __init__(self, matrix: Array, firsts: Ints, counts: Ints, by_cosine: bool) -> None:
+        self.matrix, self.firsts, self.counts, self.by_cosine = matrix, firsts, counts, by_cosine
+        self.width = matrix.shape[1]
+        self._everything = list(self._blocks(np.arange(len(firsts))))
+        self.norms = np.zeros(len(matrix))
+        for block in self._everything:
+            vectors = self._read(block.rows)
+            self.norms[block.rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+        self._scales = _inverse(self.norms) if by_cosine else np.ones(len(matrix))
+        self._longest = 1.0 if by_cosine else float(self.norms.max(initial=0))
+
+    def as_query(self, vector: Array) -> Floats:
+        vector = vector.astype(np.float64)
+        return vector * _inverse(np.linalg.norm(vector)) if self.by_cosine else vector
+
+    def of(self, docs: Array) -> Floats:
+        """One vector for each document: the mean of its passages', as they are compared."""
+        block = self._block(docs)
+        vectors = self._read(block.rows) * self._scales[block.rows, None]
+        if len(vectors) == len(docs):
+            return vectors
+        return np.add.reduceat(vectors, block.starts) / self.counts[docs, None]
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The mean of all the documents' vectors."""
+        return np.sum([self.of(block.docs).sum(axis=0) for block in self._everything], axis=0) / len(
+            self.firsts
+        )
+
+    def scores(self, query: Floats, docs: Array) -> Floats:
+        scores = np.empty(len(docs))
+        for places in self._groups(docs):
+            block = self._block(docs[places])
+            by_row = np.vecdot(self._read(block.rows).astype(np.float64), query) * self._scales[block.rows]
+            scores[places] = _best_passages(by_row, block)
+        return scores
+
+    def search(self, queries: Floats, depth: int, tie_ranks: UInts, among: Array | None = None) -> list[Hits]:
+        """Each query's best documents, of all or of those `among`."""
+        blocks = self._everything if among is None else list(self._blocks(among))
+        rankings = []
+        for first in range(0, len(queries), _QUERIES_AT_ONCE):
+            group = queries[first : first + _QUERIES_AT_ONCE]
+            shortlists = [_Shortlist(self, query, depth, tie_ranks) for query in group]
+            # Unit queries have one margin of error between them, and cannot overflow.
+            units = (group * _inverse(np.linalg.norm(group, axis=1))[:, None]).astype(np.float32)
+            for block in blocks:
+                _offer(self._rough_scores(units, block), block.docs, shortlists)
+            rankings += [shortlist.best() for shortlist in shortlists]
+        return rankings
+
+    @property
+    def margin(self) -> float:
+        """Twice the most by which a unit query's rough score can be wrong."""
+        return (self.width + 8) * _ROUNDING * self._longest
+
+    def _rough_scores(self, units: Array, block: _Block) -> Array:
+        scores = units @ self._read(block.rows).T
+        if self.by_cosine:
+            scores *= self._scales[block.rows].astype(np.float32)
+        return _best_passages(scores, block)
+
+    def _read(self, rows: Ints) -> Array:
+        """Rows that follow each other are read in place."""
+        is_run = (np.diff(rows) == 1).all()
+        return np.ascontiguousarray(self.matrix[slice(rows[0], rows[-1] + 1) if is_run else rows], np.float32)
+
+    def _blocks(self, docs: Array) -> Iterator[_Block]:
+        docs = docs[self.firsts[docs].argsort(kind="stable")]
+        return (self._block(docs[places]) for places in self._groups(docs))
+
+    def _groups(self, docs: Array) -> Iterator[slice]:
+        """Cut the documents into runs that have about a block of values each."""
+        numbers = offsets_of(self.counts[docs])[:-1] // max(1, _BLOCK_VALUES // self.width)
+        bounds = [*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(docs)]
+        return (slice(*pair) for pair in pairwise(bounds))
+
+    def _block(self, docs: Array) -> _Block:
+        firsts, counts = self.firsts[docs], self.counts[docs]
+        return _Block(docs, concatenated_ranges(firsts, firsts + counts), offsets_of(counts)[:-1])
+
+
+class _Shortlist:
+    """The documents that could still be among one query's best, with their rough scores."""
+
+    def __init__(self, vectors: DocumentVectors, query: Floats, depth: int, tie_ranks: UInts) -> None:
+        self._vectors, self._query, self._depth, self._tie_ranks = vectors, query, depth, tie_ranks
+        self._docs: list[Array] = [np.zeros(0, np.int64)]
+        self._scores: list[Array] = [np.zeros(0, np.float32)]
+        self._size = 0
+        self.threshold = -np.inf
+
+    def add(self, docs: Array, scores: Array) -> None:
+        self._docs.append(docs)
+        self._scores.append(scores)
+        self._size += len(docs)
+        if self._size > 2 * self._depth:
+            self._prune()
+
+    def best(self) -> Hits:
+        self._prune()
+        return self._exact_best(self._docs[0])
+
+    def _prune(self) -> None:
+        docs, scores = np.concatenate(self._docs), np.concatenate(self._scores)
+        if len(docs) > self._depth:
+            self.threshold = float(np.partition(scores, -self._depth)[-self._depth]) - self._vectors.margin
+            kept = scores >= self.threshold
+            if np.count_nonzero(kept) > 2 * self._depth:  # near ties, which only exact scores can settle
+                kept = np.isin(docs, self._exact_best(docs[kept]).docs)
+            docs, scores = docs[kept], scores[kept]
+        self._docs, self._scores, self._size = [docs], [scores], len(docs)
+
+    def _exact_best(self, docs: Array) -> Hits:
+        hits = Hits(docs.astype(np.uint32), self._vectors.scores(self._query, docs))
+        return best_of([hits], self._tie_ranks, self._depth)
+
+
+def _offer(scores: Array, docs: Ints, shortlists: list[_Shortlist]) -> None:
+    """Give each shortlist the documents whose scores, in its row, reach its threshold."""
+    thresholds = np.array([shortlist.threshold for shortlist in shortlists], np.float32)
+    places = np.flatnonzero(scores >= thresholds[:, None])
+    bounds = places.searchsorted(np.arange(len(shortlists) + 1) * len(docs)).tolist()
+    found, their_scores = docs[places % len(docs)], scores.take(places)
+    for shortlist, (first, end) in zip(shortlists, pairwise(bounds), strict=True):
+        if first < end:
+            shortlist.add(found[first:end], their_scores[first:end])
+
+
+def _best_passages(scores: Array, block: _Block) -> Array:
+    return (
+        scores if len(block.rows) == len(block.docs) else np.maximum.reduceat(scores, block.starts, axis=-1)
+    )
+
+
+def _inverse(norms: Array | np.floating) -> Floats:
+    """A vector of zeros stays as it is."""
+    return 1 / np.where(norms > 0, norms, 1.0)
