@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.measure import table
-from irkit.config.system import PRESETS, System
+from irkit.config.presets import PRESETS
+from irkit.config.system import System
 from irkit.datasets.collection import Collection, CollectionSettings
 from irkit.evaluation.evaluator import Evaluator
 from irkit.formats.topics import read_topics
@@ -108,9 +109,10 @@ def figures(subjects: Mapping[str, Subject]) -> None:
 def parts(subjects: Mapping[str, Subject]) -> None:
     whole = PRESETS["strong"]
     names = ("emphasis", "dependence", "expansion", "neighbours")
-    base = {key: value for key, value in whole.items() if key not in names}
+    base = {key: value for key, value in whole.items() if key not in (*names, "anchor")}
     systems = {"no part": base} | {f"only {name}": base | {name: whole[name]} for name in names}
-    systems |= {f"all but {name}": whole | {name: None} for name in names}
+    systems |= {f"all but {name}": whole | {name: None} for name in (*names, "anchor")}
+    systems["all but expansion"] |= {"anchor": None}
     report(subjects, {name: effectiveness(subjects, settings) for name, settings in systems.items()})
 
 

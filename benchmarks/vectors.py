@@ -23,7 +23,7 @@ import numpy as np
 
 import irkit
 from benchmarks.measure import table
-from irkit.config.presets import SMALL_MODEL
+from irkit.stages.dense import SMALL_MODEL
 from irkit.stages.dense.search import DocumentVectors
 
 WIDTH = 384

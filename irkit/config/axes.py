@@ -6,13 +6,19 @@ from typing import Any
 
 from msgspec import structs
 
-from irkit.config.system import Emphasis, Expansion, Neighbours, Shorthand, System
+from irkit.config.system import DenseKeys, Emphasis, Expansion, Neighbours, Shorthand, System
 from irkit.errors import ConfigError, suggestion
 from irkit.pipeline.chain import Chain, stage
 from irkit.pipeline.stage import Stage
 from irkit.settings.variants import keys_of, to_keys, variants_of
 
-_PARTS = {"expansion": Expansion, "rm3": Expansion, "emphasis": Emphasis, "neighbours": Neighbours}
+_PARTS = {
+    "expansion": Expansion,
+    "rm3": Expansion,
+    "emphasis": Emphasis,
+    "neighbours": Neighbours,
+    "dense": DenseKeys,
+}
 
 
 def chain_at(base: System, point: Mapping[str, Any]) -> Chain:

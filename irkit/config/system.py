@@ -5,20 +5,24 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from irkit.clicks.stage import SERVING_KEYS, DocumentsByQuery, Learnt
+from irkit.config.presets import PRESETS
 from irkit.errors import ConfigError
 from irkit.pipeline.chain import Chain, stage
 from irkit.pipeline.inputs import RunInput
 from irkit.pipeline.stage import MAX_DEPTH, Composable, Role, Stage
 from irkit.scoring.models import MODELS, FieldWeights
 from irkit.settings.python import tree_of
-from irkit.settings.ranges import Fraction, Positive
+from irkit.settings.ranges import Fraction, NonNegative, Positive
 from irkit.settings.typed import Reader
 from irkit.settings.variants import Variants, from_keys, keys_of, to_keys
 from irkit.settings.yaml_tree import Value
+from irkit.stages.anchor import Anchor
+from irkit.stages.blend import DEFAULT_WEIGHT, Blend
 from irkit.stages.boost import Boost
+from irkit.stages.dense import Dense
 from irkit.stages.dependence import Dependence, DependenceWeights
 from irkit.stages.emphasis import Emphasise
 from irkit.stages.expand import NEED_A_RANKING, Expand
@@ -27,16 +31,6 @@ from irkit.stages.remove_self import RemoveSelf
 from irkit.stages.retrieve import Retrieve
 from irkit.stages.sirchmunk import Sirchmunk
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "strong": {
-        "k1": 1.0,
-        "b": 0.6,
-        "dependence": "pairs",
-        "emphasis": {},
-        "expansion": {"method": "tfidf-rm3", "docs": 15, "terms": 30, "sharpness": 4.0},
-        "neighbours": {},
-    },
-}
 _BESIDE_A_PIPELINE = (
     "pipeline",
     "expansion",
@@ -104,6 +98,12 @@ class Neighbours(_Keys):
     settings = Smooth
 
 
+class DenseKeys(_Keys):
+    """The dense half of a hybrid: the stage `dense`."""
+
+    settings = Dense
+
+
 class SirchmunkKeys(Struct, frozen=True, forbid_unknown_fields=True):
     """`model: sirchmunk` stands for the stage of that name, which also takes the decay and the signals."""
 
@@ -120,12 +120,15 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     variants: ClassVar[Variants] = Variants("model", "model", "bm25", _MODELS)
     model: Any = None
     pipeline: Chain | None = None
-    preset: Literal["strong"] | None = None  # fills in whatever else is not given
+    preset: Literal["strong", "hybrid"] | None = None  # fills in whatever else is not given
     dependence: Literal["none", "pairs", "sequential", "full"] | None = None
     dependence_weights: DependenceWeights | None = None
     emphasis: Emphasis | None = None
     expansion: Expansion | None = None
     neighbours: Neighbours | None = None
+    anchor: NonNegative | None = None  # the weight of the stage of that name
+    dense: DenseKeys | None = None  # blended with the lexical search
+    dense_weight: Fraction | None = None
     rescore: RunInput | None = None  # rank only this run's documents
     remove_self: bool = False
     half_life: Positive | None = None
@@ -140,16 +143,39 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def chain(self) -> Chain:
         self._refuse_ignored_keys()
         stages: list[Stage] = [RemoveSelf()] if self.remove_self else []
-        stages += self.pipeline.stages if self.pipeline else [*self._word_stages(), *self._search_stages()]
-        if self.expansion:
-            stages = with_feedback(stages, from_keys(Expand, self.expansion.given))
-        if self.neighbours:
-            stages.append(from_keys(Smooth, self.neighbours.given))
+        if self.dense:
+            stages += [*self._word_stages(), *self._blends(from_keys(Dense, self.dense.given))]
+        else:
+            stages += (
+                self.pipeline.stages if self.pipeline else [*self._word_stages(), *self._search_stages()]
+            )
+            if self.expansion:
+                stages = with_feedback(stages, from_keys(Expand, self.expansion.given))
+            stages += self._rerankers()
         if self._boosts() and not isinstance(self.model, SirchmunkKeys):
             stages.append(Boost(**self._boosts()))
         if self.weights:
             stages.append(Learnt(weights=self.weights, **self._serving()))
         return Chain(stages)
+
+    def _rerankers(self) -> list[Stage]:
+        stages: list[Stage] = [from_keys(Smooth, self.neighbours.given)] if self.neighbours else []
+        return [*stages, Anchor(weight=self.anchor)] if self.anchor else stages
+
+    def _blends(self, dense: Dense) -> list[Stage]:
+        """A first blend, if either side takes feedback from it, and then the final one."""
+        search, weight = (
+            self._search_stages(),
+            DEFAULT_WEIGHT if self.dense_weight is None else self.dense_weight,
+        )
+        expand: list[Stage] = [from_keys(Expand, self.expansion.given)] if self.expansion else []
+        first = Blend(
+            lexical=Chain(search), dense=structs.replace(dense, feedback_docs=0).chain(), weight=weight
+        )
+        final = Blend(
+            lexical=Chain([*expand, *search, *self._rerankers()]), dense=dense.chain(), weight=weight
+        )
+        return [first, final] if Role.NEEDS_RESULTS in final.role else [final]
 
     def _boosts(self) -> dict[str, Any]:
         return {key: value for key in ("half_life", "signals") if (value := getattr(self, key))}
@@ -179,6 +205,12 @@ class Shorthand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         has_dependence = self.dependence not in (None, "none")
         if self.dependence_weights and not has_dependence:
             raise ConfigError("dependence_weights has no effect without dependence. Set it, or remove them.")
+        if self.anchor and not self.expansion:
+            raise ConfigError("anchor has no effect without expansion. Set it, or remove anchor.")
+        if self.dense_weight is not None and not self.dense:
+            raise ConfigError("dense_weight has no effect without dense. Name a model there, or remove it.")
+        if self.dense and self.rescore:
+            raise ConfigError("'dense' searches all documents, so it cannot stand beside 'rescore'.")
         if not self.weights and (idle := list(self._serving())):
             raise ConfigError(f"{idle[0]} has no effect without weights. Name a store, or remove it.")
         if isinstance(self.model, SirchmunkKeys) and (
@@ -255,5 +287,9 @@ def _with_preset(keys: dict[str, Any]) -> dict[str, Any]:
     expansion = {key: value for key, value in preset["expansion"].items() if key in usable} | own
     takes = {"dependence", *keys_of(Shorthand.variants.choose(keys.get("model")))}
     parts = {"emphasis": Emphasis(**preset["emphasis"]), "neighbours": Neighbours(**preset["neighbours"])}
+    if "judgments" not in own:
+        takes.add("anchor")
     filled = {key: value for key, value in preset.items() if key in takes} | parts
+    if "dense" in preset:
+        keys = keys | {"dense": DenseKeys(**preset["dense"] | keys.get("dense", DenseKeys()).given)}
     return filled | keys | {"expansion": Expansion(**expansion)}

@@ -88,6 +88,17 @@ def chain_of(given: Any) -> Chain:
     raise ConfigError(f"Expected System(...), or stages joined with >>, not {given!r:.80}.{advice}")
 
 
+def role_of_branches(systems: Iterable[Chain]) -> Role:
+    """The role of a stage that combines the results of these systems."""
+    role = Role.GIVES_RESULTS
+    for system in systems:
+        for each in system.stages:
+            role |= each.role & (Role.SEARCHES | Role.READS_TEXT)
+        on_results = (each.role & (Role.NEEDS_RESULTS | Role.GIVES_RESULTS) for each in system.stages)
+        role |= next(filter(None, on_results), Role.NEEDS_RESULTS)
+    return role
+
+
 def joined(first: Any, second: Any) -> Chain:
     return Chain([*chain_of(first).stages, *chain_of(second).stages])
 

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, structs
 
 from irkit.evaluation.fusion import check_fusion, credits, summed_credits
-from irkit.pipeline.chain import Chain
+from irkit.pipeline.chain import Chain, role_of_branches
 from irkit.pipeline.results import scores_in
 from irkit.pipeline.stage import Depth, Role, Stage, register
 from irkit.pipeline.steps import Ranking, Step
@@ -37,13 +37,7 @@ class Fuse(Stage, frozen=True):
 
     @property
     def role(self) -> Role:
-        role = Role.GIVES_RESULTS
-        for system in self.systems:
-            for stage in system.stages:
-                role |= stage.role & (Role.SEARCHES | Role.READS_TEXT)
-            on_results = (each.role & (Role.NEEDS_RESULTS | Role.GIVES_RESULTS) for each in system.stages)
-            role |= next(filter(None, on_results), Role.NEEDS_RESULTS)
-        return role
+        return role_of_branches(self.systems)
 
     @property
     def branches(self) -> tuple[Chain, ...]:

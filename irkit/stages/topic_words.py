@@ -85,6 +85,8 @@ def with_pairs(query: Operator, topic: TopicWords, weights: tuple[float, ...]) -
     pairs: dict[tuple[int, int], float] = {}
     for (begin, first), (end, second) in pairwise(topic.content):
         if end - begin <= _PAIR_DISTANCE and first != second and idfs[first] and idfs[second]:
+            if _overlap(topic.terms[first], topic.terms[second]):
+                continue
             weight = math.sqrt(abs(query.weights[first] * query.weights[second]))
             pairs[first, second] = pairs.get((first, second), 0.0) + weight
     if not pairs:
@@ -100,3 +102,8 @@ def with_pairs(query: Operator, topic: TopicWords, weights: tuple[float, ...]) -
             children.append(Leaf(Window("uw", _PAIR_WIDTH, terms)))
             shares.append(weights[2] * share)
     return Operator("weight", tuple(children), tuple(shares))
+
+
+def _overlap(first: str, second: str) -> bool:
+    """Whether they are neighbouring bigrams of unspaced text, which are pairs already."""
+    return len(first) == len(second) == 2 and first[1] == second[0] and not first.isascii()

@@ -175,8 +175,8 @@ def test_a_topic_needs_its_vector(index, files):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({}, "needs a 'model'"),
-        ({"vectors": "a.npz"}, "needs a 'model'"),
+        ({"query_vectors": "a.npz"}, "Give 'vectors'"),
+        ({"vectors": "a.npz"}, "the 'model' that made them"),
         ({"model": "a/b", "query_vectors": "a.npz"}, "Remove one"),
         ({"model": "a/b", "vectors": "a.npz", "passages": True}, "'passages' has no effect"),
         ({"model": "a/b", "feedback_docs": 3}, "works on results"),

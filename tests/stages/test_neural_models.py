@@ -7,7 +7,6 @@ import pickle
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +15,7 @@ from pytest import approx
 import irkit
 from irkit.errors import ConfigError
 from irkit.stages.neural.pairs import PairScoring
-from tests.cli.conftest import invoke, means, write
+from tests.cli.conftest import invoke, means
 from tests.manual.pages import follow
 from tests.stages.helpers import run_bytes, scores_of
 

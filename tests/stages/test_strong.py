@@ -99,7 +99,7 @@ def test_scoring_agrees_with_ranking(index, topics, restriction):
 
 
 def test_saved_queries_rerun_without_the_expansion(index, topics):
-    searcher = searcher_for(index, preset="strong")
+    searcher = searcher_for(index, preset="strong", anchor=0)
     replay = searcher_for(index, structured=True, k1=1.0, b=0.6, neighbours={})
     assert run_bytes(replay, saved_queries(searcher, topics)) == run_bytes(searcher, topics)
 
@@ -181,3 +181,21 @@ def test_topics_with_little_to_find(index):
         {"1": "unseen", "2": "the", "3": "", "4": "which"}
     )
     assert [bool(run.ranking(number)) for number in range(4)] == [False, False, False, True]
+
+
+@pytest.mark.parametrize("model", ["bm25", "dirichlet"])
+def test_the_anchor_follows_the_formula(index, topics, model):
+    for text in topics.values():
+        first = scores_of(searcher_for(index, model=model), text, 15)
+        before = scores_of(searcher_for(index, model=model, expansion={}), text)
+        best, top = max(first.values()), list(before.values())[:100]
+        for name in first.keys() & list(before)[:100]:
+            ratio = first[name] / best if model == "bm25" else math.exp(first[name] - best)
+            before[name] += 2 * (top[0] - top[-1]) * ratio**20
+        assert scores_of(searcher_for(index, model=model, expansion={}, anchor=2), text) == approx(before)
+
+
+def test_overlapping_bigrams_form_no_pairs(build):
+    searcher = searcher_for(build({"a": "学术研究 data mining"}), dependence="pairs")
+    tree = final_queries(searcher, {"1": "学术研究"})["1"]
+    assert len(tree.children) == 3 and not any(isinstance(leaf.match, Window) for leaf in tree.children)

@@ -11,6 +11,8 @@ from irkit.pipeline.steps import Step
 from irkit.settings.ranges import NonNegative
 from irkit.stages.neural.names import LIBRARIES, Checkpoint, ModelName
 
+SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
 _OF_DOCUMENTS = ("document_prompt", "passages", "precision")  # keys that say how documents are encoded
 _OF_A_MODEL = ("revision", "max_length", "query_prompt")
 
@@ -35,11 +37,10 @@ class Dense(Stage, frozen=True):
     def __post_init__(self) -> None:
         if self.model and self.query_vectors:
             raise ConfigError("'model' and 'query_vectors' both give the queries' vectors. Remove one.")
+        if not (self.model or self.vectors or self.query_vectors):
+            structs.force_setattr(self, "model", ModelName(SMALL_MODEL))
         if not (self.model or (self.vectors and self.query_vectors)):
-            raise ConfigError(
-                "'dense' needs a 'model', such as sentence-transformers/all-MiniLM-L6-v2, or files of "
-                "'vectors' and 'query_vectors'."
-            )
+            raise ConfigError("Give 'vectors' with 'query_vectors', or with the 'model' that made them.")
         unused = (*(_OF_DOCUMENTS if self.vectors else ()), *(() if self.model else _OF_A_MODEL))
         for field in structs.fields(self):
             if field.name in unused and getattr(self, field.name) != field.default:

@@ -21,20 +21,20 @@ class PseudoFeedback(Rewriting):
 
     def __init__(self, source: Step, expander: Expander, first_pass: Step) -> None:
         super().__init__(source)
-        self._expander, self._first_pass, self._count = expander, first_pass, expander.method.docs
+        self._expander, self.first_pass, self._count = expander, first_pass, expander.method.docs
         self._depth = max(2 * self._count, _ROCCHIO_FIRST_PASS) if expander.uses_bad_results else self._count
         first_pass.expect(self._depth)
 
     def sources(self) -> list[Step]:
-        return [self.source, self._first_pass]
+        return [self.source, self.first_pass]
 
     def rewrite(self, batch: Batch, queries: list[Query]) -> list[Query]:
-        rankings = self._first_pass.rank(batch, self._depth)
+        rankings = self.first_pass.rank(batch, self._depth)
         return self._expander.expand(list(map(self._feedback, queries, rankings)))
 
     def _feedback(self, query: Query, hits: Hits) -> Feedback:
         last = hits.take(slice(max(self._count, len(hits.docs) - self._count), None))
-        return Feedback(query, hits.take(slice(self._count)), last, self._first_pass.gives_likelihoods)
+        return Feedback(query, hits.take(slice(self._count)), last, self.first_pass.gives_likelihoods)
 
 
 class TrueFeedback(Rewriting):

@@ -1,0 +1,107 @@
+"""The step of `blend`."""
+
+import numpy as np
+
+from irkit.evaluation.fusion import summed_credits
+from irkit.pipeline.query import Batch
+from irkit.pipeline.results import scores_in
+from irkit.pipeline.steps import Ranking, Step
+from irkit.scoring.explanation import Explanation
+from irkit.search.hits import Hits
+from irkit.stages.blend import Blend
+from irkit.storage.arrays import Array, Floats
+
+_WITNESSES, _SAMPLE = 10, 256  # the top lexical results, and the documents that they are compared with
+_NO_TRUST, _FULL_TRUST = 0.5, 2.0  # how far the witnesses' dense scores stand out, in standard deviations
+
+
+class Blending(Ranking):
+    restricts = True
+
+    def __init__(self, source: Step, stage: Blend) -> None:
+        super().__init__(source)
+        self._stage, self._lexical, self._dense = stage, source.then(stage.lexical), source.then(stage.dense)
+        self._lexical.expect(stage.depth)
+        self._dense.expect(stage.depth)
+        index = self.engine.index
+        self._sample = index.id_ranks.argsort()[:: max(1, index.size // _SAMPLE)]
+
+    def sources(self) -> list[Step]:
+        return [self.source, self._lexical, self._dense]
+
+    def search(self, batch: Batch, depth: int) -> list[Hits]:
+        rankings = []
+        for parts, share in zip(self._standardised(batch), self._dense_shares(batch), strict=True):
+            credits = [(1 - share) * parts[0].scores, share * parts[1].scores]
+            rankings.append(
+                self.engine.best([Hits(*summed_credits([p.docs for p in parts], credits))], depth)
+            )
+        return rankings
+
+    def score(self, batch: Batch, row: int, docs: Array) -> Floats:
+        (hits,) = self.rank(batch.take([row]), 2 * self._stage.depth)
+        return scores_in(hits, docs)
+
+    def explain(self, batch: Batch, row: int, doc: int) -> Explanation:
+        one, parts = batch.take([row]), []
+        (share,), (rankings,) = self._dense_shares(one), self._standardised(one)
+        sides = ("lexical", self._lexical, 1 - share), ("dense", self._dense, share)
+        for (label, branch, weight), hits in zip(sides, rankings, strict=True):
+            if len(ranks := np.flatnonzero(hits.docs == doc)):
+                own, details = branch.explain(one, 0, doc), f"at rank {ranks[0] + 1}, in standard deviations"
+                parts.append(Explanation(label, float(hits.scores[ranks[0]]), details, weight, (own,)))
+            else:
+                parts.append(Explanation(label, None, f"not in its top {self._stage.depth:,}"))
+        score = float(self.score(one, 0, np.array([doc]))[0])
+        details = f"trusting the dense scores {self.trust(one)[0]:.0%}"
+        return Explanation("blended", score if score > -np.inf else None, details, children=tuple(parts))
+
+    def trust(self, batch: Batch) -> list[float]:
+        """From 0 to 1 for each query. Feedback makes the two sides agree, so the first blend's trust holds."""
+        if isinstance(self.source, Blending):
+            return self.source.trust(batch)
+
+        def measured() -> list[float]:
+            open_batch = _unrestricted(batch)
+            tops = self._lexical.rank(batch, _WITNESSES)
+            return [self._trust_of(open_batch, row, hits.docs) for row, hits in enumerate(tops)]
+
+        return batch.remembered(self, "trust", measured)
+
+    def _trust_of(self, batch: Batch, row: int, witnesses: Array) -> float:
+        """A model that does not know the language or the subject ranks good lexical matches as any other."""
+        scores = self._dense.score(batch, row, np.concatenate([witnesses, self._sample]))
+        theirs, usual = (part[np.isfinite(part)] for part in np.split(scores, [len(witnesses)]))
+        if not (len(theirs) and len(usual) >= _SAMPLE // 4 and usual.std()):
+            return 1.0  # there is too little to judge by
+        return float(
+            np.interp((theirs.mean() - usual.mean()) / usual.std(), (_NO_TRUST, _FULL_TRUST), (0, 1))
+        )
+
+    def _dense_shares(self, batch: Batch) -> list[float]:
+        return [self._stage.weight * trust for trust in self.trust(batch)]
+
+    def _standardised(self, batch: Batch) -> list[list[Hits]]:
+        by_side = [branch.rank(batch, self._stage.depth) for branch in (self._lexical, self._dense)]
+        return [
+            [_in_deviations(hits, max(len(each.docs) for each in pair)) for hits in pair]
+            for pair in zip(*by_side, strict=True)
+        ]
+
+
+def _unrestricted(batch: Batch) -> Batch:
+    """The batch without its filters, under which the sample would have no scores."""
+    if not any(query.conditions for query in batch.given):
+        return batch
+    return Batch([query.replace(conditions=()) for query in batch.given])
+
+
+def _in_deviations(hits: Hits, size: int) -> Hits:
+    """Scores above the last, in standard deviations. A list shorter than `size` goes on with zeros."""
+    hits = hits.take(np.isfinite(hits.scores))
+    if not len(hits.docs):
+        return hits
+    floor = hits.scores[-1] if len(hits.docs) == size else min(hits.scores[-1], 0.0)
+    heights = np.zeros(size)
+    heights[: len(hits.docs)] = hits.scores - floor
+    return Hits(hits.docs, heights[: len(hits.docs)] / (heights.std() or 1.0))
