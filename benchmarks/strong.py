@@ -19,6 +19,7 @@ from irkit.config.presets import PRESETS
 from irkit.config.system import System
 from irkit.datasets.collection import Collection, CollectionSettings
 from irkit.evaluation.evaluator import Evaluator
+from irkit.formats.qrels import Qrels
 from irkit.formats.topics import read_topics
 from irkit.index.build import build_index
 from irkit.index.reader import Index
@@ -65,6 +66,7 @@ class Subject(NamedTuple):
     index: Index
     topics: dict[str, str]
     evaluator: Evaluator
+    qrels: Qrels
 
 
 def load(name: str, folder: Path, indexes: Path) -> Subject:
@@ -74,9 +76,10 @@ def load(name: str, folder: Path, indexes: Path) -> Subject:
         CollectionSettings(documents=documents, topics=topics, qrels=qrels, fields=fields)
     )
     texts = collection.topics()
-    evaluator = Evaluator(collection.qrels() or {}, MEASURES, topics=texts)
+    qrels = collection.qrels() or {}
+    evaluator = Evaluator(qrels, MEASURES, topics=texts)
     index = build_index(collection.documents(), indexes / name)
-    return Subject(index, {topic: texts[topic] for topic in evaluator.topics}, evaluator)
+    return Subject(index, {topic: texts[topic] for topic in evaluator.topics}, evaluator, qrels)
 
 
 def searcher(index: Index, settings: Settings) -> Searcher:

@@ -40,7 +40,7 @@ def best_times(jobs: Mapping[str, Callable[[], object]], turns: int) -> dict[str
 
 
 def encoding(collections: Path, count: int, turns: int) -> None:
-    """irkit's time covers reading the index and storing the vectors. Neither side's covers loading the model."""
+    """irkit's time covers reading the index and storing the vectors. Loading the model is not timed."""
     from sentence_transformers import SentenceTransformer
 
     with gzip.open(collections / "nfcorpus/corpus.jsonl.gz") as lines:

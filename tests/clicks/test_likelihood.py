@@ -51,7 +51,11 @@ def test_the_fit_learns_how_far_clicks_and_each_feature_can_be_trusted(deviation
 
 
 def test_features_are_the_systems_scores_over_the_best(index):
-    systems = {"bm25": {}, "emphasis": {"k1": 1.0, "b": 0.6, "emphasis": {}}, "strong": {"preset": "strong"}}
+    systems = {
+        "bm25": {},
+        "emphasis": {"k1": 1.0, "b": 0.6, "emphasis": {}},
+        "strong": {"preset": "strong", "anchor": 0},
+    }
     _, described, empty = Features(Engine(index)).read(["apple", text := "running knee pain", "the"])
     docs = np.arange(index.size)[::-3]
     for name, column in zip(NAMES, described.of(docs).T, strict=True):

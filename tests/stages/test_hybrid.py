@@ -39,7 +39,7 @@ def test_the_blend_follows_the_formula(index, topics, vectors, kind):
         dense = scores_of(irkit.Searcher(index, irkit.stage("dense", **vectors(kind))), text, topic=topic)
         ours, theirs = np.array([lexical.get(name, 0) for name in dense]), np.array(list(dense.values()))
         standing = (np.mean([dense[name] for name in list(lexical)[:10]]) - theirs.mean()) / theirs.std()
-        trusts.append(np.clip((standing - 0.5) / 1.5, 0, 1))
+        trusts.append(np.clip((standing - 0.25) / 1.25, 0, 1))
         share = 0.4 * trusts[-1]
         expected = (1 - share) * ours / ours.std() + share * (theirs - theirs.min()) / theirs.std()
         found = scores_of(searcher_for(index, dense=vectors(kind), dense_weight=0.4), text, topic=topic)
@@ -80,5 +80,5 @@ def test_the_presets_values_can_be_changed_and_tuned():
 
 @pytest.mark.parametrize("keys", [{"dense_weight": 0.2}, {"anchor": 1}, {"dense": {}, "rescore": "a.run"}])
 def test_keys_that_would_be_ignored(keys):
-    with pytest.raises(ConfigError, match="no effect|cannot stand"):
+    with pytest.raises(ConfigError, match=r"no effect|cannot stand"):
         irkit.System(**keys).chain()

@@ -55,10 +55,12 @@ def test_changing_one_value_of_a_preset_keeps_the_rest():
     spelt_out = (
         Emphasis() >> stage("dependence", method="pairs") >> search >> feedback >> search >> Neighbours()
     )
-    assert System(preset="strong", b=0.2, expansion=Expansion(terms=10)).chain() == spelt_out
+    assert System(preset="strong", b=0.2, expansion=Expansion(terms=10)).chain() == spelt_out >> stage(
+        "anchor"
+    )
 
 
 def test_a_preset_fills_in_only_what_the_model_and_the_method_take():
     system = System(preset="strong", model="dirichlet", dependence="none", expansion={"method": "rocchio"})
     search, feedback = System(model="dirichlet"), Expansion(method="rocchio", docs=15, terms=30)
-    assert system.chain() == Emphasis() >> search >> feedback >> search >> Neighbours()
+    assert system.chain() == Emphasis() >> search >> feedback >> search >> Neighbours() >> stage("anchor")

@@ -12,7 +12,7 @@ from irkit.stages.blend import Blend
 from irkit.storage.arrays import Array, Floats
 
 _WITNESSES, _SAMPLE = 10, 256  # the top lexical results, and the documents that they are compared with
-_NO_TRUST, _FULL_TRUST = 0.5, 2.0  # how far the witnesses' dense scores stand out, in standard deviations
+_NO_TRUST, _FULL_TRUST = 0.25, 1.5  # how far the witnesses' dense scores stand out, in standard deviations
 
 
 class Blending(Ranking):
@@ -57,7 +57,7 @@ class Blending(Ranking):
         return Explanation("blended", score if score > -np.inf else None, details, children=tuple(parts))
 
     def trust(self, batch: Batch) -> list[float]:
-        """From 0 to 1 for each query. Feedback makes the two sides agree, so the first blend's trust holds."""
+        """From 0 to 1 for each query. Feedback makes the sides agree, so the first blend's trust holds."""
         if isinstance(self.source, Blending):
             return self.source.trust(batch)
 
