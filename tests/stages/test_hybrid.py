@@ -66,7 +66,7 @@ def test_the_preset_explains_filters_and_pickles(index, scattered_index, topics,
 
 
 def test_the_presets_values_can_be_changed_and_tuned():
-    base = irkit.System(preset="hybrid", dense={"precision": "int8"})
+    base = irkit.System(preset="hybrid", dense={"precision": "int8"}).checked()
     chain = chain_at(base, {"dense_weight": 0.3, "dense.feedback_docs": 4, "k1": 2, "terms": 7})
     stages = {
         name: [each for each in chain.walk() if each.name == name] for name in ("blend", "dense", "expand")

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,7 +165,10 @@ irkit.Searcher({str(index.path)!r}, irkit.stage("dense", model="nobody/nothing")
 def test_the_manual(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     invoke("init", ".")
-    variables, _ = follow("neural.md")
+    variables, output = follow("neural.md")
+    assert "cross-encoder" in output[1]
     found = {name: values["map"] for name, values in means("evaluate", "neural.yaml").items()}
     assert found["hybrid"] > found["bm25"] and min(found["minilm"], found["reranked"]) > 0.4
-    assert variables["results"]
+    assert [each.id for each in variables["results"]] == ["a", "b"]
+    revision = irkit.stage("dense").pinned().stages[0].revision
+    assert any(revision in path.read_text() for path in Path("runs/neural").glob("minilm*.json"))

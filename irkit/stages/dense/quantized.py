@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -79,11 +80,22 @@ def _session(model: Any, threads: int) -> Any:
 
 
 def _quantized(network: torch.nn.Module, ids: torch.Tensor) -> bytes:
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory() as folder, _quietly():
         path, lengths = Path(folder, "network.onnx"), {"ids": {1: "tokens"}}
         torch.onnx.export(network, (ids,), path, input_names=["ids"], dynamic_axes=lengths, dynamo=False)
         graph = onnx.load(path)
-        quant_utils.add_pre_process_metadata(graph)  # or it logs advice through the root logger
+        quant_utils.add_pre_process_metadata(graph)  # or it advises a step that is not needed
         # Weights of seven bits cannot overflow the 16-bit sums of processors that lack VNNI.
         quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)
         return path.read_bytes()
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The quantizer logs through the root logger, which would set itself up and repeat later messages."""
+    logging.root.addHandler(placeholder := logging.NullHandler())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.root.removeHandler(placeholder)
