@@ -41,7 +41,8 @@ def stored_entries(
         return entries
     missing = np.flatnonzero(~found)
     missing = np.sort(missing[np.unique(hashes[missing], return_index=True)[1]])
-    keys = np.array([xxh3_64_intdigest(index.document(doc).text.encode()) for doc in missing], np.uint64)
+    texts = (index.document(doc).text for doc in missing.tolist())
+    keys = np.array([xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
     new = _first_unknown(keys, known)
     if len(new):
         log.info("Encoding %s of %s documents.", f"{len(new):,}", f"{index.size:,}")

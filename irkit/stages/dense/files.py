@@ -71,7 +71,8 @@ def _read_ids(vectors: Path) -> list[str]:
 
 
 def _read_lines(path: Path) -> VectorFile:
-    decoder, ids, values, width = msgspec.json.Decoder(_Line), [], bytearray(), 0
+    ids: list[str] = []
+    decoder, values, width = msgspec.json.Decoder(_Line), bytearray(), 0
     for number, text in numbered_lines(path):
         if not text.strip():
             continue

@@ -44,7 +44,7 @@ def file_stamp(file: Path) -> tuple[int, int, int]:
 @functools.lru_cache(maxsize=1024)
 def _file_digest(path: Path, stamp: tuple[int, int, int]) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 @contextlib.contextmanager
