@@ -53,6 +53,8 @@ class Timer:
         topics = self._read(self.queries, kind, max(cell.batch if cell.batch > 1 else 1000 for cell in cells))
         texts = set(topics.values())
         others = {t: text for t, text in self._read(self.warm_up, kind, 400).items() if text not in texts}
+        # Among irkit's own variants, the first would otherwise pay alone for the process's fresh memory.
+        repeat_below = math.inf if len(searchers) > 1 and not self.is_peer else BRIEF_SECONDS
         for depth in dict.fromkeys(cell.depth for cell in cells):
             batches = [cell.batch for cell in cells if cell.depth == depth]
             for variant, search in searchers.items():
@@ -67,7 +69,9 @@ class Timer:
                     else:
                         size = min(batch, self._capped(kind, probe)) if self.is_peer else batch
                         if size not in timings:
-                            timings[size] = self._time_batch(search, leading(topics, size), kind, depth)
+                            timings[size] = self._time_batch(
+                                search, leading(topics, size), kind, depth, repeat_below
+                            )
                         figures = timings[size]
                     cell = Cell(kind, batch, depth)._asdict()
                     save(self.results, self.stamp | {"variant": variant} | cell | figures)
@@ -100,11 +104,13 @@ class Timer:
         rivals = [r for r in load(self.results) if same.items() <= r.items() and r["system"] != "irkit"]
         return min((r[self.clock] / r["queries"] for r in rivals), default=math.inf)
 
-    def _time_batch(self, search: Search, topics: Topics, kind: str, depth: int) -> Record:
+    def _time_batch(
+        self, search: Search, topics: Topics, kind: str, depth: int, repeat_below: float
+    ) -> Record:
         results, seconds = timed(search, topics, depth)
         rank = reciprocal_rank(topics, self.adapter.top_ids(results), Path(self.queries, f"{kind}.qrels"))
         del results
-        if seconds[self.clock] < BRIEF_SECONDS:
+        if seconds[self.clock] < repeat_below:
             repeats = [seconds, *(timed(search, topics, depth)[1] for _ in range(2))]
             seconds = sorted(repeats, key=lambda timing: timing[self.clock])[1]
         return {"queries": len(topics), "rr": rank, **seconds}
