@@ -117,7 +117,7 @@ class Site:
 
 
 def misplaced(pages: Pages) -> Pages:
-    """The log of a site that records each page's results in reverse."""
+    """The pages as a faulty learner reads them, with each page's results in reverse."""
     ends = np.repeat(pages.offsets[1:], np.diff(pages.offsets))
     return pages._replace(docs=pages.docs[ends - 1 - pages.ranks])
 

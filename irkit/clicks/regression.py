@@ -99,7 +99,8 @@ def _sunk(recorded: list[str], static: list[str], live: list[str], new: list[str
 
 def _is_right(comparison: Comparison, query: str) -> bool:
     """Good learning demotes bad results too. In a better version, a query must clearly lose."""
-    if (own := comparison.watched.get(query)) is None:
+    # Clicks that turn the static ranking upside down are more likely faked or mislogged than right.
+    if (own := comparison.watched.get(query)) is None or not comparison.static_holds:
         return False
     if comparison.check.verdict == "better":
         return own.change + own.margin / 2 > 0

@@ -82,16 +82,29 @@ def test_the_models_gradient_is_that_of_its_likelihood():
 
 
 def test_a_good_update_goes_live_with_all_its_pages_and_no_alarm(shop, store):
-    rehearsed = irkit.check_version(shop, store, write_log("log", visits(shop, 2000)))
+    pages = visits(shop, 1400, wanted=(0, 1), kinds=KINDS[6:]) + visits(
+        shop, 600, 1, range(4, 10), kinds=KINDS[:6]
+    )
+    rehearsed = irkit.check_version(shop, store, write_log("log", pages))
+    assert irkit.learn(shop, "unchecked.db", "log", regression="watched.tsv", check=False).alarms
     assert not store.exists()
     update = irkit.learn(shop, store, "log", regression="watched.tsv")
     assert (update.live, update.held, update.alarms, update.version.check.verdict) == (1, None, [], "better")
     assert update.counts["pages learnt"] == 2000 > 2 * update.version.check.pages
-    assert irkit.check_version(shop, store) == update.version.check == rehearsed
+    assert irkit.check_version(shop, store) == update.version.check
+    assert rehearsed.change == approx(update.version.check.change)
     assert irkit.check_version(shop, store, "log").pages == 0
-    check = irkit.check_version(shop, store, ["log", write_log("next", visits(shop, 900, 1))])
+    check = irkit.check_version(
+        shop, store, ["log", write_log("next", visits(shop, 900, 2, range(4, 10), kinds=KINDS[:6]))]
+    )
     assert (check.verdict, check.pages) == ("better", 900)
     assert irkit.check_version(shop, store, "next", version=0).verdict == "worse"
+
+
+def test_clicks_that_invert_the_static_ranking_excuse_no_fall(shop, store):
+    log = write_log("log", visits(shop, 2000, wanted=range(4, 10)))
+    update = irkit.learn(shop, store, log, regression="watched.tsv")
+    assert (update.version.check.verdict, update.held) == ("better", 1) and update.alarms
 
 
 def test_a_worse_version_is_held_back_and_so_is_what_is_learnt_from_it(shop, store, monkeypatch):

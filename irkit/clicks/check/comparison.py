@@ -20,6 +20,7 @@ Rank: TypeAlias = Callable[[Sequence[str], int], Sequence[tuple[Array, Floats]]]
 
 LEAST_CLICKS = 20
 _DEPTH = 30
+_LEADING, _LEAD = 3, 1.2  # so many first results should be relevant so many times as often as the others
 _MOST_QUERIES = 1000
 _NORMAL_90 = 1.645  # so that each of "better" and "worse" is a one-sided test at 5%
 _DISCOUNTS = np.append(1 / np.log2(np.arange(2, FIRST_PAGE + 2)), np.zeros(_DEPTH + 1 - FIRST_PAGE))
@@ -34,6 +35,7 @@ class QueryChange(NamedTuple):
 class Comparison(NamedTuple):
     check: Check
     watched: dict[str, QueryChange]  # empty if the pages have too few clicks
+    static_holds: bool = False  # the static ranking's first results beat the rest of its first page
 
 
 def compare(
@@ -89,7 +91,13 @@ def compare(
             text: QueryChange(float(changes[number]), float(margins[number]), int(counts[number]))
             for text, number in zip(watched, watched_numbers, strict=True)
         },
+        _static_holds(relevant[evidence.seen], static_ranks[evidence.seen]),
     )
+
+
+def _static_holds(relevant: Floats, ranks: Ints) -> bool:
+    leading, others = relevant[ranks < _LEADING], relevant[(ranks >= _LEADING) & (ranks < FIRST_PAGE)]
+    return bool(len(leading) and len(others) and leading.mean() > _LEAD * others.mean())
 
 
 def _sampled(pages: Pages, watched: Sequence[str]) -> tuple[Pages, Ints, Floats]:

@@ -122,8 +122,10 @@ def _posterior(parameters: Floats, features: Floats, evidence: Evidence) -> _Pos
     log_examination = _SLOT_FEATURES @ parameters[:2]
     examined = evidence.shown * np.exp(log_examination)
     looks, clicks, spread = examined.sum(axis=1), evidence.clicks.sum(axis=1), np.exp(log_spread)
-    offsets = spread * (_OFFSETS[:, None] + features[:, _MOVES] @ parameters[6:8])
-    rates = expit((irrelevant + gap * _CLASSES)[:, None, None] + (offsets + elsewhere * evidence.elsewhere))
+    baits = spread * (features[:, _MOVES] @ parameters[6:8])
+    # The odds against a click are a product, which saves an exponential for each cell.
+    shared = np.exp(-(irrelevant + gap * _CLASSES[:, None] + spread * _OFFSETS).clip(-30, 30))
+    rates = 1 / (1 + shared[:, :, None] * np.exp(-(baits + elsewhere * evidence.elsewhere).clip(-30, 30)))
 
     prior = features @ parameters[_FIRST_FEATURE:]
     by_class, surprises = log_expit([-prior, prior]), []
@@ -131,9 +133,7 @@ def _posterior(parameters: Floats, features: Floats, evidence: Evidence) -> _Pos
         errors = signal.mean - (level + rise * _CLASSES)[:, None]
         by_class -= signal.precision * errors**2 / 2
         surprises.append(signal.precision * errors)
-    joint = (
-        clicks * np.log(rates.clip(1e-12)) - looks * rates + by_class[:, None] + _LOG_OFFSET_SHARES[:, None]
-    )
+    joint = clicks * np.log(rates) - looks * rates + by_class[:, None] + _LOG_OFFSET_SHARES[:, None]
     highest = joint.max(axis=(0, 1))
     shares = np.exp(joint - highest)
     totals = shares.sum(axis=(0, 1))
@@ -147,7 +147,7 @@ def _posterior(parameters: Floats, features: Floats, evidence: Evidence) -> _Pos
             (evidence.clicks - examined * mean_rate[:, None]) @ _SLOT_FEATURES,
             pull,
             pulls[1].sum(axis=0),
-            (pulls.sum(axis=0) * offsets).sum(axis=0),
+            spread * _OFFSETS @ pulls.sum(axis=0) + baits * pull,
             pull * evidence.elsewhere,
             spread * pull[:, None] * features[:, _MOVES],
             *(part for each in surprises for part in ((classes * each).sum(axis=0), classes[1] * each[1])),
