@@ -25,6 +25,7 @@ from irkit.storage.arrays import Bytes, Ints
 _MEMORY, _LEAST_MEMORY = 400_000_000, 500_000
 _POSTING_BYTES = 6  # about what a stored posting takes
 _POSTINGS_AT_ONCE = 250_000  # decoded lists of this size stay in the processor's cache
+_WORKING_BYTES = 32 * _POSTINGS_AT_ONCE
 
 
 class TooManyLeavesError(Exception):
@@ -64,6 +65,7 @@ class ListStore:
         self._lengths = sharded.index.lengths
         if statistics.longest < 1 << 16:  # more of them then stay in the processor's cache
             self._lengths = self._lengths.astype(np.uint16)
+        _keep_working_memory()
         self._lock = threading.Lock()
         self._scored = threading.Condition(self._lock)
 
@@ -156,6 +158,15 @@ class ListStore:
             arena.used += size
         write_lists(coded, shard.first, documents, headers, arena.lists, start)
         return range(start // HEADER.itemsize, start // HEADER.itemsize + len(headers))
+
+
+def _keep_working_memory() -> None:
+    """Free one large, untouched block, after which glibc's malloc keeps twice as much freed memory.
+
+    Otherwise it gives each group's working arrays back to the system, and page faults double the time of
+    filling. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(_WORKING_BYTES, np.uint8)
 
 
 def _groups(df: Ints, postings: int) -> list[slice]:
