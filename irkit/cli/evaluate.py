@@ -69,6 +69,11 @@ def evaluate(
         raise click.UsageError(f"--report takes the page to write, such as report.html, not {report}.")
     experiments, files = _open(arguments, qrels)
 
+    if (expected or write_expected) and any(
+        each.invocation.chooses_collection for each in experiments.values()
+    ):
+        raise click.UsageError("The gate covers all the collections. Remove collection=NAME.")
+
     from irkit.evaluation import regression
     from irkit.experiments.comparing import Request, evaluate_runs, gathered
     from irkit.experiments.display.report_page import write_overview_page, write_page

@@ -128,13 +128,16 @@ def takes_experiments(command: Callable[..., None]) -> Callable[..., None]:
 def takes_experiment(command: Callable[..., None]) -> Callable[..., None]:
     """As `takes_config`, but call the command with an open `experiment` for each collection in turn.
 
-    A command about one query, topic or change of the index needs one collection to be chosen.
+    A command about one query, topic, file or change of the index needs one collection to be chosen.
     """
 
     @takes_experiments
     @functools.wraps(command)
     def with_experiment(experiments: dict[str, "Experiment"], **options: Any) -> None:
-        if any(options.get(name) not in (None, False) for name in ("query", "topic", "append", "delete")):
+        if any(
+            options.get(name) not in (None, False)
+            for name in ("query", "topic", "append", "delete", "output")
+        ):
             _only(experiments)
         refuse_failures(for_each(experiments, lambda each: command(experiment=each, **options))[1])
 

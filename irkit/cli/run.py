@@ -45,6 +45,9 @@ def run(experiments: dict[str, "Experiment"], force: bool, table_format: str, **
     folder = next(iter(experiments.values())).output.parent
     comparisons, failures = for_each(experiments, run_one)
     if any(comparisons.values()):
+        failures |= {
+            name: "it has no topics or no judgments" for name in comparisons if not comparisons[name]
+        }
         table = gathered(comparisons, failures)
         if "" not in comparisons:
             write_overview_page(folder / "report.html", table)

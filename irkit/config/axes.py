@@ -12,6 +12,7 @@ from irkit.pipeline.chain import Chain, stage
 from irkit.pipeline.stage import Stage
 from irkit.settings.variants import keys_of, to_keys, variants_of
 
+_CHOICES = ("model", "method", "expansion.method", "rm3.method")  # which decide what other keys there are
 _PARTS = {
     "expansion": Expansion,
     "rm3": Expansion,
@@ -24,7 +25,7 @@ _PARTS = {
 def chain_at(base: System, point: Mapping[str, Any]) -> Chain:
     """The chain of `base` with the point's values: first those of flat keys, then those of stages."""
     system, of_stages = base, {}
-    for key, value in point.items():
+    for key, value in sorted(point.items(), key=lambda item: item[0] not in _CHOICES):
         if changed := _with_flat_key(system, key, value):
             system = changed
         else:
@@ -43,11 +44,13 @@ def _with_flat_key(system: System, key: str, value: Any) -> System | None:
     """None if the key is not one of the flat ones that this system has."""
     part, _, name = key.rpartition(".")
     is_flat = "pipeline" not in system.given
-    if is_flat and key in _all_keys(Shorthand):
+    is_of_feedback = key in _all_keys(Expansion.settings)
+    own = {*keys_of(Shorthand), *keys_of(Shorthand.variants.choose(system.given.get("model")))}
+    if is_flat and (key in own or (key in _all_keys(Shorthand) and not is_of_feedback)):
         return system.replace(**{key: value})
     if is_flat and key.startswith("field_weights."):
         return system.replace(field_weights=_with_entry(system.given.get("field_weights"), key, value))
-    if is_flat and not part and name in _all_keys(Expansion.settings):
+    if is_flat and is_of_feedback:
         part = "expansion"
     if part not in _PARTS:
         return None

@@ -98,6 +98,8 @@ def usual_axes(system: System) -> Axes:
     if "judgments" in shared:
         shared.discard("docs")
     prefix = f"{tuned[0].name}." if "pipeline" in system.given else ""
+    of_models = {key for each in stages if expansions and Role.SEARCHES in each.role for key in to_keys(each)}
+    prefix = prefix or ("expansion." if of_models & _USUAL_FOR_FEEDBACK.keys() else "")
     usual = _USUAL_FOR_FEEDBACK if expansions else _USUAL_FOR_MODELS
     return {prefix + name: values for name, values in usual.items() if name in shared}
 

@@ -1,5 +1,7 @@
 """The files that a config reads."""
 
+import glob
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +18,7 @@ def inputs_of(config: Config) -> Iterator[Path | str | None]:
     yield from (
         collection.topics,
         collection.qrels,
-        config.index.path,
+        *(os.path.join(glob.escape(config.index.path), name) for name in ("irkit-index.*", "*.irk")),
         *config.plugins,
         *config.evaluate.runs,
     )

@@ -1,5 +1,6 @@
 """How a command was given its config."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,17 @@ class Invocation(NamedTuple):
     def author(self) -> Path | None:
         """The config's file, if it is what lists the documents."""
         return None if self.record or any(map(_LISTS_DOCUMENTS.match, self.overrides)) else self.path
+
+    @property
+    def config_file(self) -> str:
+        """The path of the config, or of the one that a record was first made from."""
+        if self.record:
+            return self.record.config_file
+        return os.path.abspath(self.path) if self.path else ""
+
+    @property
+    def chooses_collection(self) -> bool:
+        return any(re.match(r"collection\s*=\s*[^{\s]", text, re.IGNORECASE) for text in self.overrides)
 
     @property
     def changes_results(self) -> bool:

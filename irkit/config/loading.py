@@ -62,19 +62,24 @@ def load_configs(invocation: Invocation) -> dict[str, Config]:
     path, overrides, record = invocation
     assert path
     tree = _tree_of(record.config, path) if record else read_tree(path)
+    known: set[str] = set()
     if isinstance(tree.content, dict) or tree.is_blank:
         tree.content = tree.entries
         _fill_defaults(tree, path.stem)
-        known = set(tree.content["systems"].entries)
+        collections = tree.entry("collections")
+        owners = [tree, *(collections.entries.values() if collections else ())]
+        known = {name for each in owners if (systems := each.entry("systems")) for name in systems.entries}
         for argument in overrides:
             override(tree, argument)
-        _refuse_misspelt_systems(tree.content["systems"], known)
         _fill_defaults(tree, path.stem)
     _load_plugins(tree)
     trees = collection_trees(tree)
     for name in filter(None, trees):
         with _blaming(tree, "collections", name):
             _check_file_name(name, "collection", trees)
+    for each in trees.values():
+        if systems := each.entry("systems"):
+            _refuse_misspelt_systems(systems, known)
     return {name: _read(each) for name, each in trees.items()}
 
 

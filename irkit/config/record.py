@@ -31,6 +31,8 @@ class Record(Struct, frozen=True, omit_defaults=True):
     judged_top: int | None = None  # the K of `rm3 --judge K`
     stores: list[tuple[str, int]] = []  # of learnt weights, with the version that was used
     stages: dict[str, Any] = {}  # by system, as they ran: with versions of weights and revisions of models
+    files: list[tuple[str, str]] = []  # that it read, beside documents and topics, with their hashes
+    config_file: str = ""  # that it was first made from
 
 
 def record_path(run: Path) -> Path:
@@ -73,14 +75,12 @@ def _from_version_1(record: Record) -> Record:
 def _moved(record: Record, folder: Path) -> Record:
     """Follow a project that was moved or copied, so that the record leads to its files and no others.
 
-    The record lies in its run's output folder. What that folder's old and new paths do not end in together
-    is what moved. An input that did not come along is still read where it was.
+    An input that did not come along is still read where it was.
     """
     old, new = Path(record.config.get("output", folder)), folder
     if not old.is_absolute() or old.resolve() == new.resolve():
         return record
-    while old.name and old.name == new.name and len(min(old.parts, new.parts, key=len)) > 2:
-        old, new = old.parent, new.parent
+    old, new = _project_folders(record, old, new)
 
     def moved(value: Any, is_written: bool = False) -> Any:
         if isinstance(value, dict):
@@ -93,4 +93,23 @@ def _moved(record: Record, folder: Path) -> Record:
         came_along = os.path.exists(there) or next(glob.iglob(there, recursive=True), None)
         return there if is_written or came_along else value
 
-    return structs.replace(record, config=moved(record.config), stores=list(map(tuple, moved(record.stores))))
+    stores, files = (list(map(tuple, moved(pairs))) for pairs in (record.stores, record.files))
+    config, config_file = moved(record.config), moved(record.config_file)
+    return structs.replace(
+        record, config=config | {"output": str(folder)}, stores=stores, files=files, config_file=config_file
+    )
+
+
+def _project_folders(record: Record, old: Path, new: Path) -> tuple[Path, Path]:
+    """Where the project was and where it is, given where its output folder was and is.
+
+    The config file marks it. Failing that, it is what the two paths do not end in together.
+    """
+    config = Path(record.config_file)
+    if record.config_file and old.is_relative_to(config.parent):
+        for folder in (new, *new.parents):
+            if (folder / config.name).is_file():
+                return config.parent, folder
+    while old.name and old.name == new.name and min(len(old.parts), len(new.parts)) > 2:
+        old, new = old.parent, new.parent
+    return old, new

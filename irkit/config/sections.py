@@ -128,7 +128,9 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         def grid(name: str) -> Grid:
             """NAME+rm3 starts from the tuned NAME, if that is tuned."""
             system, plain = self.system(name), name.removesuffix(RM3_SUFFIX)
-            own = Grid.of(system, listed.get(name) or usual_axes(system))
+            if not (axes := listed.get(name) or usual_axes(system)):
+                raise ConfigError(f"'{name}' has no usual grid. List values for it under tune.grids.{name}.")
+            own = Grid.of(system, axes)
             if plain != name and plain in tuned and system.replace(expansion=None) == self.system(plain):
                 return own._replace(first=grid(plain))
             return own

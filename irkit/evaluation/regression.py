@@ -28,7 +28,7 @@ def write_expected(path: Path | str, means: Means) -> None:
     table.writerow(["run", *measures])
     for name, figures in means.items():
         table.writerow([name, *(f"{figures[each]:.6f}" if each in figures else "" for each in measures)])
-    write_output(Path(path), text.getvalue(), "table of expected figures", lambda old: bool(_layout(old)))
+    write_output(Path(path), text.getvalue(), "table of expected figures", _is_expected)
 
 
 def read_expected(path: Path | str) -> dict[str, dict[str, float]]:
@@ -82,6 +82,13 @@ def check_expected(path: Path | str, means: Means, tolerance: float = TOLERANCE)
             "\n".join([heading, *faults, "If the change is intended, write the table again."])
         )
     return checked
+
+
+def _is_expected(path: Path) -> bool:
+    try:
+        return bool(read_expected(path))
+    except InputError:
+        return False
 
 
 def _layout(path: Path | str) -> Layout | None:

@@ -73,10 +73,7 @@ def gathered(comparisons: Mapping[str, Comparison | None], failures: Mapping[str
     """The one table: the comparison under '', or an overview of those of several collections."""
     if "" in comparisons:
         return comparisons[""]
-    unjudged = {
-        name: "it has no topics or no judgments" for name, each in comparisons.items() if each is None
-    }
-    return Overview({name: each for name, each in comparisons.items() if each}, {**failures, **unjudged})
+    return Overview({name: each for name, each in comparisons.items() if each}, failures)
 
 
 def _runs_of(experiment: Experiment | None, request: Request) -> list[Path | str]:

@@ -18,6 +18,7 @@ from irkit.index.manifest import Manifest, Source
 from irkit.index.sources import documents_digest
 from irkit.index.stamps import StatCache
 from irkit.pipeline.chain import Chain
+from irkit.plugins.files import related_files
 from irkit.plugins.functions import user_functions
 from irkit.storage.digests import code_digest
 
@@ -90,10 +91,17 @@ def chain_parts(chains: Sequence[Chain], hasher: Hasher) -> dict[str, str]:
         files += [(path, stage.digest_of(path) or hasher(path)) for path in stage.inputs()]
         libraries |= {name: library_version(name) for name in stage.libraries}
         for user in user_functions(stage):
-            files += [(Path(file.path), xxhash.xxh3_128_hexdigest(file.source)) for file in user.files]
-            libraries |= _imported_versions(user.function.__globals__)
+            files += [
+                (Path(file.path), xxhash.xxh3_128_hexdigest(file.source))
+                for file in related_files(user.files)
+            ]
+            libraries |= _imported_versions(user.namespace)
     versions = {LIBRARY + name: version for name, version in libraries.items()}
-    return file_parts(files) | {CODE: code_digest(*_DECIDE_NO_RUN)} | versions
+    return file_parts(files) | {CODE: code_part()} | versions
+
+
+def code_part() -> str:
+    return code_digest(*_DECIDE_NO_RUN)
 
 
 def file_parts(files: Iterable[tuple[Path, str]]) -> dict[str, str]:

@@ -13,7 +13,6 @@ from msgspec import structs
 from irkit import __version__
 from irkit.clicks.stage import Learnt
 from irkit.config.record import FORMAT_VERSION, Command, Record, load_record, plain, record_path
-from irkit.config.sections import EvaluateSettings
 from irkit.config.system import System
 from irkit.errors import ConfigError
 from irkit.experiments import fingerprints as parts
@@ -21,8 +20,9 @@ from irkit.experiments.experiment import Experiment
 from irkit.experiments.indexing import source_records
 from irkit.experiments.records import feedback_seen, recorded_hashes, write_record
 from irkit.pipeline.chain import Chain
+from irkit.plugins.files import related_files
 from irkit.plugins.functions import user_functions
-from irkit.storage.outputs import claim
+from irkit.storage.outputs import claim, discard
 from irkit.storage.permission import permission
 
 _OPTIONAL_SECTIONS = ("rm3", "feedback", "simulation", "tune")
@@ -55,10 +55,17 @@ class Recipe:
             config,
             systems=dict(written),
             plugins=config.plugins if any(map(user_functions, stages)) else (),
-            evaluate=EvaluateSettings(relevance_level=1 if judgments is None else level),
+            evaluate=structs.replace(config.evaluate, baseline=None, runs=()),
             **dict.fromkeys(_OPTIONAL_SECTIONS) | sections,
         )
         self._stores = [(str(each.weights), each.version or 0) for each in stages if isinstance(each, Learnt)]
+        self._files = [path for stage in stages if not isinstance(stage, Learnt) for path in stage.inputs()]
+        users = [user for stage in stages for user in user_functions(stage)]
+        self._files += [Path(file.path) for user in users for file in related_files(user.files)]
+        if judgments is not None:
+            training = config.tune.training if config.tune and "tune" in sections else None
+            named = (training.topics, training.qrels) if training else (config.collection.qrels,)
+            self._files += map(Path, filter(None, named))
         self.fingerprints = (
             experiment.fingerprints
             | parts.settings_part([self._every_chain, config.depth, _without_paths(plain(sections))])
@@ -119,11 +126,26 @@ class Recipe:
             self._judged_top,
             list(dict.fromkeys(self._stores)),
             plain(self.chains),
+            [(str(path), experiment.hasher(path)) for path in dict.fromkeys(self._files)],
+            experiment.invocation.config_file,
         )
+        if (original := self._original(runs)) and not experiment.invocation.changes_results:
+            record = structs.replace(record, command=original.command, judged_top=original.judged_top)
         for run in runs:
+            self._remove_leftovers(run, record)
             write_record(run, record)
-        if original := self._original(runs):
+        if original:
             self._compare(original, record, runs[0].name)
+
+    def _remove_leftovers(self, run: Path, record: Record) -> None:
+        """Delete the tables that the run's last making left beside it, and this one did not replace."""
+        earlier = load_record(record_path(run))
+        for name, digest in earlier.outputs.items() if earlier else ():
+            is_beside = (
+                name.startswith(f"{run.stem}.") and name == Path(name).name and name not in record.outputs
+            )
+            if is_beside and self._experiment.hasher(run.with_name(name)) == digest:
+                discard(run.with_name(name))
 
     def _original(self, runs: Sequence[Path]) -> Record | None:
         """The record that the command was given as its config, if it is of one of these runs."""

@@ -79,6 +79,7 @@ def record_fusion(output: Path, runs: Sequence[Path], depth: int, **settings: An
         for part in _INHERITED
         if (known := {record.fingerprints[part] for record in records if part in record.fingerprints})
     }
+    files = [(os.path.abspath(run), file_hash(run)) for run in runs if run.is_file()]
     systems = [[{"run_file": {"run": os.path.abspath(run)}}] for run in runs]
     fusion = {"fuse": {"systems": systems, "depth": MAX_DEPTH, **settings}}
     config = {key: records[0].config[key] for key in ("collection", "index")}
@@ -86,7 +87,7 @@ def record_fusion(output: Path, runs: Sequence[Path], depth: int, **settings: An
     record = Record(
         FORMAT_VERSION,
         config | {"systems": {run_name(output): {"pipeline": [fusion]}}},
-        inherited | parts.file_parts((run.absolute(), file_hash(run)) for run in runs),
+        inherited | parts.file_parts((Path(name), digest) for name, digest in files),
         {output.name: file_hash(output)},
         {"irkit": __version__, "python": platform.python_version()},
         datetime.now(UTC).isoformat(timespec="seconds"),
@@ -94,6 +95,8 @@ def record_fusion(output: Path, runs: Sequence[Path], depth: int, **settings: An
         "fuse",
         seen=merged_seen(map(seen_by, records)),
         stores=[store for record in records for store in record.stores],
+        files=files,
+        config_file=records[0].config_file,
     )
     write_record(output, record)
 

@@ -38,6 +38,7 @@ class _Verdict(NamedTuple):
     refused: str = ""  # what it was made from, if that makes its figures meaningless
     remedy: list[str] = []  # the command that makes it again, if the config has one  # noqa: RUF012
     remark: str = ""
+    is_of_other_data: bool = False  # where that is noted, and not refused
 
 
 def review(runs: Mapping[str, Path], experiment: Experiment | None, qrels: Path | str | None) -> Reviewed:
@@ -51,11 +52,8 @@ def review(runs: Mapping[str, Path], experiment: Experiment | None, qrels: Path 
             if (earlier := load_record(record_path(path))) and path.name in earlier.outputs:
                 reviewed.stale[name] = EDITED
             continue
-        is_own = experiment is not None and path.parent.resolve() == experiment.output.resolve()
-        verdict = (
-            _of_own(experiment, path, record) if experiment and is_own else _of_other(experiment, record)
-        )
-        if verdict.refused and is_own and not verdict.remedy:
+        verdict = _verdict(experiment, path, record)
+        if verdict.refused and _is_own(experiment, path) and not verdict.remedy:
             log.warning(
                 "%s is left out: it was made from %s, and the config does not make it.", path, verdict.refused
             )
@@ -87,11 +85,40 @@ def _note(reviewed: Reviewed, name: str, verdict: _Verdict, record: Record, qrel
         reviewed.seen[name] = seen
 
 
+def _is_own(experiment: Experiment | None, path: Path) -> bool:
+    return experiment is not None and path.parent.resolve() == experiment.output.resolve()
+
+
+def _verdict(
+    experiment: Experiment | None, path: Path, record: Record, above: tuple[Path, ...] = ()
+) -> _Verdict:
+    """Judge a run, and then irkit's runs that it was made from. `above` are those that were made from it."""
+    verdict = (
+        _of_own(experiment, path, record)
+        if experiment and _is_own(experiment, path)
+        else _of_other(experiment, record)
+    )
+    if verdict.stale or verdict.refused:
+        return verdict
+    for source in [Path(name) for name, _ in record.files if Path(name) not in above]:
+        if its_record := own_record(source):
+            its = _verdict(
+                experiment if _is_own(experiment, source) else None, source, its_record, (*above, source)
+            )
+            # A run that a system reads may well have settings of its own, but not other documents or topics.
+            if its.refused or its.is_of_other_data or (its.stale and record.command == "fuse"):
+                stale = f"out of date: made from {source.name}, which is itself out of date"
+                return verdict._replace(
+                    stale=stale, is_of_other_data=bool(its.refused) or its.is_of_other_data
+                )
+    return verdict
+
+
 def _of_own(experiment: Experiment, path: Path, record: Record) -> _Verdict:
     """Judge a run in the experiment's output folder."""
     data = _changed_data(record, experiment)
     if record.command == "fuse":
-        return _Verdict(_changed_parts_of_fusion(record), data, _fusing_again(path, record))
+        return _Verdict(_changed_files(record), data, _fusing_again(path, record))
     if (remedy := _command(experiment, path, record)) is None:
         return _Verdict(LEFT_OVER, data)
     if data:
@@ -110,20 +137,26 @@ def _of_own(experiment: Experiment, path: Path, record: Record) -> _Verdict:
 
 def _of_other(experiment: Experiment | None, record: Record) -> _Verdict:
     """Judge a run that was named: by the files that it was made from, and then beside the experiment's."""
-    here = _changed_data(record, experiment) if experiment else ""
-    if experiment and not here:
-        return _Verdict(_changed_parts_of_fusion(record) if record.command == "fuse" else "")
-    since = ""
-    if not record.config["collection"].get("dataset"):  # which does not change, and is slow to open
+    since, now = "", {parts.CODE: parts.code_part()}
+    if experiment or not record.config["collection"].get("dataset"):  # which is slow to open, and stays
         with contextlib.suppress(IrkitError, OSError):  # the files may be on another machine
-            since = _changed_data(record, Experiment(recorded_collection(record)))
-    if experiment is None:
-        return _Verdict(since and f"out of date: made from {since} than its collection now has")
-    if since or parts.DOCUMENT_FILES in parts.differences(record.fingerprints, experiment.fingerprints):
+            its_own = Experiment(recorded_collection(record))
+            since, now = _changed_data(record, its_own), now | its_own.fingerprints
+    here = _changed_data(record, experiment) if experiment else ""
+    if (
+        experiment
+        and here
+        and (since or parts.DOCUMENT_FILES in parts.differences(record.fingerprints, experiment.fingerprints))
+    ):
         return _Verdict(refused=since or "other documents")
-    return _Verdict(
-        remark=f"made by another config, from {here.replace('documents', 'parts of the documents')}"
-    )
+    if since and not experiment:
+        return _Verdict(f"out of date: made from {since} than its collection now has", is_of_other_data=True)
+    changed = [
+        part for part in parts.differences(record.fingerprints, now) if part in (parts.ANALYSIS, parts.CODE)
+    ]
+    stale = changed and f"out of date: made with {parts.described(changed, record.fingerprints)}"
+    remark = here and f"made by another config, from {here.replace('documents', 'parts of the documents')}"
+    return _Verdict(stale or _changed_files(record), remark=remark)
 
 
 def _changed_data(record: Record, experiment: Experiment) -> str:
@@ -172,10 +205,14 @@ def _recipe(experiment: Experiment, path: Path, record: Record) -> Recipe:
     return recipes.search_recipe(experiment, path.stem, system, record.judged_top)
 
 
-def _changed_parts_of_fusion(record: Record) -> str:
-    now = parts.file_parts((run, file_hash(run)) for run in fused_runs(record) if run.is_file())
-    changed = parts.described(parts.differences(record.fingerprints, now), record.fingerprints)
-    return changed and f"out of date: fused from {changed}"
+def _changed_files(record: Record) -> str:
+    """Say which of the files that a run read have changed. Only a fused run misses those that are gone."""
+    files = [(Path(name), digest) for name, digest in record.files]
+    if changed := [path.name for path, digest in files if path.is_file() and file_hash(path) != digest]:
+        return f"out of date: made from another version of {', '.join(changed)}"
+    if record.command == "fuse" and (gone := [path.name for path, _ in files if not path.exists()]):
+        return f"cannot be checked: {', '.join(gone)}, which it was fused from, is gone"
+    return ""
 
 
 def _fusing_again(path: Path, record: Record) -> list[str]:

@@ -84,7 +84,12 @@ def chain_of(given: Any) -> Chain:
     for kind in list(all_stages().values()):
         if adopted := kind.adopt(given):
             return adopted.chain()
-    advice = " Decorate it, as with @irkit.reranker." if callable(given) else ""
+    advice = ""
+    if callable(given):
+        advice = (
+            " Decorate it with @irkit.rewriter or @irkit.reranker. A model goes in System(model=...), "
+            "and an expander in Expansion(method=...)."
+        )
     raise ConfigError(f"Expected System(...), or stages joined with >>, not {given!r:.80}.{advice}")
 
 
@@ -144,8 +149,12 @@ def _read_stage(kind: type[Stage], parameters: Value, reader: Reader, key: str) 
 
 
 def _described(stage: Stage) -> str:
-    shown = [f"{key}={value!r:.200}" for key, value in to_keys(stage).items() if value not in ({}, ())]
+    shown = [f"{key}={value!r:.200}" for key, value in to_keys(stage).items() if not _is_empty(value)]
     return f"{stage.name}({', '.join(shown)})"
+
+
+def _is_empty(value: Any) -> bool:
+    return isinstance(value, dict | tuple) and not value
 
 
 class _Flow(NamedTuple):

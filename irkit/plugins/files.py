@@ -2,7 +2,10 @@
 
 import importlib.util
 import linecache
+import os
+import re
 import sys
+import sysconfig
 import threading
 import traceback
 import types
@@ -26,6 +29,7 @@ class _Loaded:
     def __init__(self) -> None:
         self.files: tuple[PluginFile, ...] = ()
         self.running: tuple[PluginFile, ...] = ()  # the one being run now, after those before it
+        self.imported: tuple[PluginFile, ...] = ()  # further modules of the user's, from beside the files
         self.undo: list[Callable[[], Any]] = []
         self.lock = threading.RLock()
 
@@ -56,7 +60,22 @@ def load_plugins(files: tuple[PluginFile, ...]) -> None:
                 _run(file)
         finally:
             loaded.running = ()
-        loaded.files = files
+        loaded.files, loaded.imported = files, _modules_beside(files)
+
+
+def related_files(own: tuple[PluginFile, ...]) -> list[PluginFile]:
+    """The last of these files, and the user's others that imports tie it to, in either direction."""
+    related, others = list(own[-1:]), [*loaded.files, *loaded.imported]
+    for file in related:
+        related += [
+            each for each in others if each not in related and (_imports(each, file) or _imports(file, each))
+        ]
+    return related
+
+
+def is_users_failure(error: BaseException) -> bool:
+    """Whether the user's code caused this. Its `sys.exit()` must not pass for the command's success."""
+    return isinstance(error, Exception) or type(error) is SystemExit
 
 
 def users_traceback(error: BaseException) -> str:
@@ -78,8 +97,35 @@ def _run(file: PluginFile) -> None:
         exec(compile(file.source, file.path, "exec", dont_inherit=True), vars(module))
     except IrkitError as error:
         raise ConfigError(f"{file.path}: {error}") from None
-    except Exception as error:
-        raise ConfigError(f"The plug-in {file.path} cannot be run.\n{users_traceback(error)}") from error
+    except BaseException as error:
+        if not is_users_failure(error):
+            raise
+        message = f"The plug-in {file.path} cannot be run.\n{users_traceback(error)}"
+        if isinstance(error, ModuleNotFoundError) and Path(file.path).with_name(f"{error.name}.py").is_file():
+            message += f"\nList {error.name}.py under plugins, before this file."
+        raise ConfigError(message) from error
+
+
+def _imports(file: PluginFile, other: PluginFile) -> bool:
+    path = Path(other.path)
+    names = b"|".join(re.escape(name.encode()) for name in (path.stem, path.parent.name) if name)
+    return bool(re.search(rb"^\s*(from|import)\b.*\b(%s)\b" % names, file.source, re.MULTILINE))
+
+
+def _modules_beside(files: tuple[PluginFile, ...]) -> tuple[PluginFile, ...]:
+    """The modules that Python itself has imported from the plug-ins' folders, installed packages apart."""
+    folders = tuple({os.path.join(os.path.dirname(file.path), "") for file in files})
+    paths = {
+        str(vars(module).get("__file__"))
+        for module in list(sys.modules.values())
+        if files and hasattr(module, "__dict__")
+    }
+    paths -= {file.path for file in files}
+    own = [path for path in sorted(paths) if path.startswith(folders) and path.endswith(".py")]
+    installed = (_PACKAGE, *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")))
+    return read_plugins(
+        [Path(path) for path in own if not path.startswith(installed) and os.path.isfile(path)]
+    )
 
 
 def _is_another_module(name: str, file: PluginFile) -> bool:

@@ -3,15 +3,18 @@
 import copy
 import inspect
 import keyword
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from pathlib import Path
+from types import NoneType
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 import msgspec
 from msgspec import Struct, structs
 
 from irkit.errors import ConfigError, PluginError
-from irkit.plugins.files import PluginFile, load_plugins, loaded, users_traceback
+from irkit.plugins.files import PluginFile, is_users_failure, load_plugins, loaded, users_traceback
 
 if TYPE_CHECKING:
     from irkit.storage.arrays import Floats
@@ -27,12 +30,15 @@ class UserFunction:
     """`settings` is a subclass of `base` with a field for each of the function's keyword parameters."""
 
     def __init__(self, function: Callable[..., Any], base: Any) -> None:
-        if not inspect.isfunction(function):
+        self._plain = inspect.unwrap(getattr(function, "py_func", function))  # under Numba or a decorator
+        if not inspect.isfunction(self._plain):
             raise ConfigError(f"Write @irkit.{base.decorator}, with no brackets, above a function.")
         self.function, self.name, self._base = function, function.__name__, base
+        self.namespace = self._plain.__globals__
         self.title = f"The {base.decorator} {self.name}"
         self.files = loaded.running  # empty for a function from a notebook or a script
         self._parameters = self._keyword_parameters(base.first_arguments)
+        self._opaque: set[str] = set()
         try:
             self.settings = self._settings_class()
             msgspec.inspect.type_info(self.settings)
@@ -49,10 +55,16 @@ class UserFunction:
         return _from_code, (cloudpickle.dumps((self.function, self._base)),)
 
     def call(self, settings: Struct, where: str, *arguments: Any) -> Any:
-        keywords = {each.name: getattr(settings, each.name) for each in self._parameters}
+        values = {each.name: getattr(settings, each.name) for each in self._parameters}
+        # None stands for a default that is no setting, which the function then supplies itself.
+        keywords = {
+            name: value for name, value in values.items() if not (value is None and name in self._opaque)
+        }
         try:
             return self.function(*arguments, **keywords)
-        except Exception as error:
+        except BaseException as error:
+            if not is_users_failure(error):
+                raise
             raise PluginError(self.title, f"raised an exception.\n{users_traceback(error)}", where) from error
 
     def scores(self, returned: Any, size: int, where: str) -> "Floats":
@@ -79,11 +91,11 @@ class UserFunction:
         return dict(zip(returned, weights.tolist(), strict=True))
 
     def error(self, problem: str, where: str) -> PluginError:
-        code = self.function.__code__
+        code = self._plain.__code__
         return PluginError(f"{self.title} ({code.co_filename}, line {code.co_firstlineno})", problem, where)
 
     def _keyword_parameters(self, arguments: tuple[str, ...]) -> list[inspect.Parameter]:
-        parameters = list(inspect.signature(self.function).parameters.values())
+        parameters = list(inspect.signature(self._plain).parameters.values())
         given, own = parameters[: len(arguments)], parameters[len(arguments) :]
         positional = [p for p in given if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is _NO_DEFAULT]
         if len(positional) < len(arguments) or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own):
@@ -103,7 +115,15 @@ class UserFunction:
                 )
             kind = inherited[each.name].type if each.name in inherited else self._type_of(each)
             key = each.name[:-1] if keyword.iskeyword(each.name.removesuffix("_")) else each.name
-            fields.append((each.name, kind, _field(key, each.default)))
+            default = each.default
+            if Path in (kind, *get_args(kind)) and isinstance(default, str | Path):
+                default = (
+                    Path(self.files[-1].path).parent / default if self.files else Path(default).absolute()
+                )
+            elif not (default is _NO_DEFAULT or _is_setting(default)):
+                self._opaque.add(each.name)
+                kind, default = kind if kind is Any else kind | None, None
+            fields.append((each.name, kind, _field(key, default)))
         namespace = {"name": self.name, "user": self}
         return msgspec.defstruct(
             self.name, fields, bases=(self._base,), namespace=namespace, frozen=True, kw_only=True
@@ -113,7 +133,7 @@ class UserFunction:
         kind = parameter.annotation
         if kind is _NO_DEFAULT:
             return _UNANNOTATED.get(type(parameter.default), Any)
-        kind = eval(kind, self.function.__globals__) if isinstance(kind, str) else kind
+        kind = eval(kind, self.namespace) if isinstance(kind, str) else kind
         return kind | None if parameter.default is None else kind
 
 
@@ -134,10 +154,17 @@ def user_functions(stage: Struct) -> list[UserFunction]:
     return [each.user for each in (stage, *structs.astuple(stage)) if isinstance(each, FromUser)]
 
 
+def _is_setting(value: Any) -> bool:
+    """Whether a config, and so a run's record, can spell this value."""
+    if type(value) in (list, tuple):
+        return bool(value) and all(map(_is_setting, value))
+    return type(value) in (NoneType, bool, int, str) or (type(value) is float and math.isfinite(value))
+
+
 def _field(key: str, default: Any) -> Any:
     if default is _NO_DEFAULT:
         return msgspec.field(name=key)
-    if isinstance(default, list | dict | set):
+    if isinstance(default, list):
         return msgspec.field(name=key, default_factory=partial(copy.deepcopy, default))
     return msgspec.field(name=key, default=default)
 

@@ -123,7 +123,9 @@ class Engine:
         return self._model(model).scorer
 
     def _model(self, model: Model) -> _Model:
-        return self._models.get((type(model), msgspec.msgpack.encode(model)), lambda: self._bind(model))
+        return self._models.get(
+            (type(model), msgspec.msgpack.encode(model, enc_hook=id)), lambda: self._bind(model)
+        )
 
     def _bind(self, model: Model) -> _Model:
         scorer = Scorer(self.index, model)

@@ -83,36 +83,40 @@ def override(tree: Value, argument: str) -> None:
     value = Value(text, place, Path.cwd())
     if text.startswith(("[", "{", '"', "'")):
         value = parse_tree(text, place, value.folder, numbered=False)
-    parent, rest = tree, key.strip()
-    while True:
-        if parent.is_blank or parent.is_null:
-            parent.content = {}
-        if isinstance(parent.content, list) and (stage := _named_item(parent.content, rest)):
-            parent = stage
-        if not isinstance(parent.content, dict):
-            whole = key.removesuffix(rest).rstrip(".")
-            raise value.error(
-                f"'{whole}' has no keys to set. Give all of it, as in '{whole}={{{rest}: ...}}'."
-            )
-        # A system's name may hold dots.
-        known = [name for name in parent.content if f"{rest}.".lower().startswith(f"{name}.".lower())]
-        name = max(known, key=len, default=rest.partition(".")[0])
-        if len(name) == len(rest):
-            parent.content[name] = value
-            return
-        parent = parent.content.setdefault(name, replace(value, content={}, quoted=False))
-        rest = rest[len(name) + 1 :]
+    _set(tree, key.strip(), value, key.strip())
 
 
-def _named_item(items: list[Value], key: str) -> Value | None:
-    """The one item of a list that the key starts with, such as a stage of a pipeline, as a mapping."""
-    name, dot, _ = key.partition(".")
-    found = [item for item in items if item.content == name or item.only_key == name]
-    if len(found) != 1 or not dot:
-        return None
-    if found[0].content == name:
-        found[0].content = {}
-    return found[0]
+def _set(parent: Value, rest: str, value: Value, key: str) -> None:
+    """Put the value under `parent`, at the `rest` of its whole dotted `key`."""
+    if parent.is_blank or parent.is_null:
+        parent.content = {}
+    if isinstance(parent.content, list) and (found := _named_items(parent.content, rest)):
+        for item, own_key in found:
+            item.content = item.entries  # a bare name has no keys yet
+            _set(item, own_key, value, key)
+        return
+    if not isinstance(parent.content, dict):
+        whole = key.removesuffix(rest).rstrip(".")
+        raise value.error(f"'{whole}' has no keys to set. Give all of it, as in '{whole}={{{rest}: ...}}'.")
+    # A system's name may hold dots.
+    known = [name for name in parent.content if f"{rest}.".lower().startswith(f"{name}.".lower())]
+    name = max(known, key=len, default=rest.partition(".")[0])
+    if len(name) == len(rest):
+        parent.content[name] = value
+    elif key.count(".") > MAX_NESTING:
+        raise value.error(f"keys are nested over {MAX_NESTING} deep.")
+    else:
+        inner = parent.content.setdefault(name, replace(value, content={}, quoted=False))
+        _set(inner, rest[len(name) + 1 :], value, key)
+
+
+def _named_items(items: list[Value], key: str) -> list[tuple[Value, str]]:
+    """The stages of a pipeline that `NAME.KEY` or `NAME.2.KEY` is about, each with its `NAME.KEY`."""
+    if not (parts := re.fullmatch(r"([^.]+)\.(?:(\d{1,9})\.)?(.+)", key)):
+        return []
+    name, number, rest = parts.groups()
+    found = [(item, f"{name}.{rest}") for item in items if name in (item.content, item.only_key)]
+    return found[int(number) - 1 : int(number)] if number else found
 
 
 @dataclass

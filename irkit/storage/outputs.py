@@ -69,6 +69,13 @@ def write_output(
         file.write(text.encode())
 
 
+def discard(path: Path) -> None:
+    """Delete an output that is out of date, unless it has become an input."""
+    with contextlib.suppress(StorageError):
+        _refuse_input(path.resolve())
+        path.unlink()
+
+
 def opening_with(*signs: bytes) -> Callable[[Path], bool]:
     """An `is_own` for files that have one of these signs near their start."""
 

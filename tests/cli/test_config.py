@@ -227,7 +227,7 @@ def test_any_text_gives_a_config_or_our_error(tmp_path_factory, text, key, value
 def test_shipped_configs_load(path):
     for config in load_configs(invocation_of(path)).values():
         assert next(iter(config.requested_systems)) == "bm25"
-        if path.stem not in ("beir", "paper"):
+        if path.stem not in ("beir", "paper", "ltr", "hybrid", "neural"):
             assert list(config.requested_systems)[:4] == ["bm25", "ql", "sdm", "bm25+rm3"]
 
 

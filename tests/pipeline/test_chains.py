@@ -163,3 +163,9 @@ def test_systems_that_double_are_refused_quickly(here):
 def test_each_built_in_stage_is_found_by_its_name_alone():
     for name, kind in all_stages().items():
         assert kind.__module__ in (f"irkit.stages.{name}", "irkit.clicks.stage")
+
+
+def test_an_override_names_one_stage_or_all_of_a_kind(here):
+    write("c.yaml", BASE + "systems: {s: {pipeline: [retrieve, expand, retrieve: {b: 1}]}}")
+    config = load_config("c.yaml", ["systems.s.pipeline.retrieve.k1=2", "systems.s.pipeline.retrieve.2.b=0"])
+    assert config.systems["s"].chain() == System(k1=2) >> Expansion() >> System(k1=2, b=0)

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 import irkit
 from irkit import Expansion, Searcher, System
+from irkit.config.axes import chain_at
+from irkit.config.grids import usual_axes
 from tests.cli.conftest import invoke, means, rankings, write
 from tests.manual.pages import DOCS, follow
 from tests.pipeline.test_chains import BASE
@@ -246,3 +248,35 @@ def test_the_how_to_takes_thirty_lines(here):
     assert len([line for line in "".join(code).splitlines() if line]) <= 30
     assert "titled-tuned" in output[1] and "by_title" in output[2]
     assert "Significantly above or below bm25-tuned" in Path("table.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    "code", ["sys.exit()", "@irkit.reranker\ndef shorter(query, results, index): sys.exit()"]
+)
+def test_a_plug_in_cannot_end_the_command_as_a_success(demo, code):
+    write("ideas.py", f"import irkit, sys\n{code}\n")
+    write("c.yaml", BASE + "plugins: [ideas.py]\nsystems: {s: {pipeline: [retrieve, shorter]}}")
+    assert "SystemExit" in invoke("run", "c.yaml", fails=True).stderr
+
+
+def test_wrapped_functions_and_objects_as_parameters(index):
+    @irkit.reranker
+    @np.errstate(all="ignore")
+    def scaled(query, results, index, by=np.array([2.0]), how=np.multiply):  # noqa: B008
+        return how(results.scores, by)
+
+    best = Searcher(index).search("knee")[0].score
+    for step, factor in ((scaled, 2), (scaled(by=np.array([3.0])), 3)):
+        assert "scaled" in repr(System() >> step)
+        assert Searcher(index, System() >> step).search("knee")[0].score == factor * best
+
+
+def test_a_models_parameter_takes_no_axis_of_another_system():
+    @irkit.model
+    def mine(tf, length, term, beta=1.0): ...
+
+    rocchio = Expansion(method="rocchio")
+    assert (
+        chain_at(System(expansion=rocchio), {"beta": 2}) == System(expansion=rocchio.replace(beta=2)).chain()
+    )
+    assert "expansion.beta" in usual_axes(System(model="mine", expansion=rocchio))

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from irkit.experiments import fingerprints
+from irkit.plugins.files import load_plugins
 from tests.cli.conftest import invoke, means, write
 from tests.staleness.conftest import CONFIG, contents, edit, table
 
@@ -108,7 +109,7 @@ def test_a_fused_run_goes_out_of_date_with_its_parts(project):
     edit("c.yaml", "dirichlet", "jm")
     invoke("run", "c.yaml")
     assert table("evaluate", "c.yaml")["notes"] == {
-        "both": "out of date: fused from another version of ql.run"
+        "both": "out of date: made from another version of ql.run"
     }
 
 
@@ -206,3 +207,88 @@ def test_a_run_records_appended_documents(project):
 def test_the_test_topics_in_disguise_cannot_train(project):
     write("training.tsv", Path("topics.tsv").read_text().replace("\n", "?\n"))
     assert "held out" in invoke("tune", "c.yaml", "tune.training.topics=training.tsv", fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    "system", ["pipeline: [run_file: {}]", "rescore: {}", "expansion: {{first_pass: {}}}"]
+)
+def test_a_system_that_reads_a_run_of_other_topics_is_marked(project, system):
+    write("d.yaml", CONFIG + f"  reading: {{{system.format('runs/c/bm25.run')}}}\n")
+    assert not table("run", "d.yaml")["notes"]
+    change_topics()
+    assert "bm25.run, which is itself out of date" in table("run", "d.yaml")["notes"]["reading"]
+
+
+def test_fusions_follow_their_parts_however_deep(project):
+    invoke("run", "c.yaml", "systems.bm25.k1=50")
+    invoke("fuse", "runs/c/bm25.run", "runs/c/ql.run", "-o", "runs/c/f.run")
+    invoke("fuse", "runs/c/f.run", "runs/c/ql.run", "-o", "runs/c/g.run")
+    assert table("evaluate", "c.yaml")["notes"].keys() == {"bm25", "f", "g"}
+    Path("runs/c/bm25.run").unlink()
+    assert table("evaluate", "c.yaml")["notes"].keys() == {"f", "g"}
+
+
+def test_a_named_run_is_held_against_all_its_files(project):
+    write("ideas.py", "import irkit\n@irkit.model\ndef mine(tf, length, term): return tf\n")
+    write("stop.txt", "the")
+    write(
+        "o.yaml",
+        CONFIG + "  mine: {model: mine}\nplugins: ideas.py\nindex: {analyzer: {stopwords: stop.txt}}",
+    )
+    invoke("run", "o.yaml")
+    assert not table("evaluate", "c.yaml", "runs/o/mine.run")["notes"]
+    edit("ideas.py", "return tf", "return -tf")
+    assert "ideas.py" in table("evaluate", "c.yaml", "runs/o/mine.run")["notes"]["mine"]
+    write("stop.txt", "knee")
+    assert "index settings" in table("evaluate", "--qrels", "qrels.txt", "runs/o/ql.run")["notes"]["ql"]
+
+
+def test_an_edit_to_anything_that_a_plug_in_leans_on_is_noticed(project, monkeypatch):
+    monkeypatch.syspath_prepend(project)
+    write(
+        "p.py",
+        """import irkit, beside_p
+from pathlib import Path
+WEIGHTS = {}
+@irkit.model
+def mine(tf, length, term, file: Path = "power.txt", cache={}, cap=float("inf"), stop={"a", "b"}):
+    cache[term] = tf
+    return tf ** float(file.read_text())
+""",
+    )
+    files = {"q.py": "import p\np.WEIGHTS[1] = 1\n", "beside_p.py": "", "power.txt": "1", "apart.py": ""}
+    for name, text in files.items():
+        write(name, text)
+    write("c.yaml", CONFIG + "  mine: {model: mine}\nplugins: [apart.py, p.py, q.py]\n")
+    assert remade() == {"mine"} and not table("evaluate", "c.yaml")["notes"]
+    for name, text in files.items():
+        write(name, text + "\n")
+        load_plugins(())  # as in a new process
+        assert remade() == (set() if name == "apart.py" else {"mine"})
+    del sys.modules["beside_p"]
+
+
+def test_a_copy_keeps_to_itself_when_its_runs_are_moved(project, monkeypatch):
+    original = contents(project)
+    monkeypatch.chdir(shutil.copytree(project, project.parent / "copy"))
+    Path("runs/c").rename("runs/paper")
+    invoke("run", "runs/paper/bm25.provenance.json", "index.analyzer=indri")
+    assert contents(project) == original and not Path("runs/c").exists()
+
+
+def test_remaking_in_place_changes_no_figure_and_no_footnote(project):
+    write("c.yaml", CONFIG + "evaluate: {relevance_level: 2}")
+    shown = means("run", "c.yaml", "--force")
+    assert means("run", RECORD)["bm25"] == shown["bm25"]
+    invoke("fuse", "runs/c/bm25.run", "runs/c/ql.run", "-o", "runs/c/f.run")
+    invoke("rm3", "c.yaml", "--judge", 3, "--system", "bm25", "--drift", 0)
+    before = table("evaluate", "c.yaml")
+    for name in ("f", "bm25+rm3"):
+        invoke("run", f"runs/c/{name}.provenance.json")
+    assert table("evaluate", "c.yaml") == before
+
+
+def test_no_table_outlives_its_run(project):
+    invoke("search", "c.yaml", "--extents")
+    invoke("run", "c.yaml", "systems.bm25.k1=9")
+    assert [path.name for path in Path("runs/c").glob("*.extents.tsv")] == ["ql.extents.tsv"]

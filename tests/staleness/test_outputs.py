@@ -121,3 +121,13 @@ def test_nothing_writes_round_the_gate():
         if pattern.search(path.read_text(encoding="utf-8"))
     }
     assert {name for name in writers if not name.startswith(("storage/", "index/"))} == {"config/starter.py"}
+
+
+def test_a_table_about_runs_is_not_taken_for_expected_figures(project):
+    write("times.csv", "run,seconds,gpu\nbm25,12,a100\n")
+    assert "--force" in invoke("evaluate", "c.yaml", "--write-expected", "times.csv", fails=True).stderr
+
+
+def test_runs_may_lie_in_the_indexs_folder(project):
+    for k1 in (1, 2):
+        invoke("run", "c.yaml", "output=indexes/c/runs", f"systems.bm25.k1={k1}")

@@ -7,14 +7,12 @@ import pytest
 
 from irkit.errors import StorageError
 from irkit.storage.atomic import atomic_write, sole_writer
+from tests.faults.processes import fork, wait
 
 
 def write_text(path, text):
     with atomic_write(path) as file:
         file.write(text.encode())
-
-
-from tests.faults.processes import fork, wait
 
 
 def names(folder):
