@@ -22,6 +22,7 @@ from irkit.formats.documents.source import FileSource, MemorySource
 from irkit.formats.runs import Run
 from irkit.index.build import build_index
 from irkit.index.rebuild import rebuild_index
+from irkit.pipeline.batches import summaries
 from irkit.pipeline.searcher import Searcher
 from tests.faults.processes import irkit
 from tests.faults.samples import (
@@ -90,7 +91,9 @@ def test_a_worker_killed_during_a_search_changes_nothing(cluster, mark, first, f
         return batch.run
 
     index = build(folder, first)
-    run = Run.concatenate(list(Searcher(index, executor=cluster).summaries(MANY_TOPICS, 10, summarise)))
+    run = Run.concatenate(
+        [run for (run,) in summaries(Searcher(index)._plan, MANY_TOPICS, 10, summarise, cluster)]
+    )
     assert run.topics == list(MANY_TOPICS)
     assert run.to_dict() == Searcher(index).search_batch(MANY_TOPICS, 10).to_dict()
 
@@ -205,7 +208,7 @@ class TestMistakes:
         assert f"has irkit 0.0.1. Install irkit {package.__version__}" in result.stderr
 
     def test_other_code_under_the_same_version(self, joining, tmp_path, monkeypatch):
-        monkeypatch.setattr("irkit.distributed.tasks.code_digest", lambda: "of another commit")
+        monkeypatch.setattr("irkit.distributed.cluster.code_digest", lambda: "of another commit")
         assert "same commit" in irkit("build-index", write_config(tmp_path), joining, succeeds=False).stderr
 
     def test_a_worker_that_cannot_see_the_index(self, cluster, first, folder):
