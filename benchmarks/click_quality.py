@@ -75,10 +75,8 @@ def gains(outcomes: list[Outcome], groups: Sequence[str]) -> list[str]:
         before, after = outcome.static[group], outcome.curve[-1][group]
         return None if before is None or after is None else after - before
 
-    return [
-        "{:+.3f} ±{:.3f}".format(*mean_and_margin([gain(each, group) for each in outcomes]))
-        for group in groups
-    ]
+    figures = (mean_and_margin([gain(each, group) for each in outcomes]) for group in groups)
+    return [f"{mean:+.3f} ±{margin:.3f}".removesuffix(" ±nan") for mean, margin in figures]
 
 
 def realistic_rows(site: Site, users: Sequence[str], seeds: tuple[int, ...]) -> Iterator[list[str]]:

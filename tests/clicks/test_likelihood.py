@@ -47,7 +47,14 @@ def test_the_fit_learns_how_far_clicks_and_each_feature_can_be_trusted(deviation
     behaviour, _, weights = fit(*drawn(deviation), eta=1.0)
     assert behaviour.deviation == approx(deviation, abs=0.25)
     assert behaviour.signals[0, 1] - behaviour.signals[0, 0] == approx(0.7, abs=0.15)
+    assert not behaviour.is_doubtful
     assert weights[1] > 5 * weights[0]
+
+
+def test_clicks_are_doubtful_when_results_differ_widely_and_there_is_no_dwell():
+    cells, features = drawn(1.3)
+    cells.counts[[evidence.TIMED, evidence.LOG_DWELL]] = 0
+    assert fit(cells, features, eta=1.0).behaviour.is_doubtful
 
 
 def test_features_are_the_systems_scores_over_the_best(index):

@@ -26,6 +26,7 @@ _MOST_LOOKS = 150.0  # no pair counts for more, or its likelihood would fall bet
 # Fitted on clicks alone, the classes look further apart than they are. So the deviation is widened,
 # unless the gap between their logarithms of dwell bears them out.
 _WARINESS, _TELLING_DWELL = 1.25, (0.2, 0.4)
+_DECISIVE = 4.0  # deviations between the classes
 _LEAST_CLICKS = 0.02
 _BLOCK = 50_000  # pairs
 _TELLING_DEVIATION = 0.6  # where attractiveness varies more, it says little about the degree of relevance
@@ -130,7 +131,15 @@ class Behaviour(Struct):
         """
         before, after = self.examined.reshape(-1, CONTEXTS)[2:6, :2].sum(axis=0)
         separation = (self.means[1] - self.means[0]) / self.deviation
-        return float(np.interp(after / before, (0.4, 0.9), (1, 0)) * np.interp(separation, (4, 7), (0, 1)))
+        return float(
+            np.interp(after / before, (0.4, 0.9), (1, 0)) * np.interp(separation, (_DECISIVE, 7), (0, 1))
+        )
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the classes' clicks overlap much, and no dwell tells them apart."""
+        separation = (self.means[1] - self.means[0]) / self.deviation
+        return bool(separation < _DECISIVE and self.signals[0, 1] - self.signals[0, 0] < _TELLING_DWELL[0])
 
     def log_odds(self, cells: Cells) -> Floats:
         """How much likelier each pair's clicks, and what followed them, are if it is relevant than if not."""

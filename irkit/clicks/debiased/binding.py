@@ -72,9 +72,11 @@ class BoundWeights:
         return Rows(self.docs[rows], self.evidence[rows], similarities.repeat(sizes), asked.repeat(sizes))
 
     def is_settled(self, query: int) -> bool:
-        """Whether the query's evidence is the word of more than one visitor, or of the site's engineer."""
+        """Whether the query's evidence may overturn a clear best match, as seeds and crowds can."""
         weights = self.weights
         rows = slice(*weights.offsets[query : query + 2])
+        if weights.seeded[query] or weights.is_doubtful:
+            return bool(weights.seeded[query])
         pages = weights.shown[rows].max()
         is_ample = weights.clicks[rows].sum() >= _SEVERAL_CLICKS or pages >= _MANY_PAGES
-        return bool(weights.seeded[query] or (weights.common[query] and is_ample) or pages >= _SURELY_SEVERAL)
+        return bool((weights.common[query] and is_ample) or pages >= _SURELY_SEVERAL)

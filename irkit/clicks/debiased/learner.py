@@ -208,6 +208,7 @@ class Debiased(Struct, tag="debiased", omit_defaults=True):
             directed=directed,
             function=self.function,
             boldness=self.model.boldness if self.model else 0.0,
+            is_doubtful=bool(self.function and self.model and self.model.is_doubtful),
             sketches=self.sketches[used_docs],
             fingerprint=index.fingerprint,
         )

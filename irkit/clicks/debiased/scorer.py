@@ -112,7 +112,9 @@ class QueryScorer:
         )
         lines.append(f"each unit of log-odds moves the score by {self._strength * prior.unit:.4f}")
         if judged.is_held and row == judged.ranked[0]:
-            lines.append("kept first: it is a clear best match, and too few visitors have said otherwise")
+            lines.append(
+                "kept first: it is a clear best match, and the clicks against it are few or doubtful"
+            )
         for neighbour in found.neighbours:
             rows = slice(*bound.offsets[neighbour.query : neighbour.query + 2])
             lent = f"similarity {neighbour.similarity:.2f}, trusted {judged.trust[row]:.0%}"

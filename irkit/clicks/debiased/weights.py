@@ -34,6 +34,7 @@ class QueryWeights(Struct, tag="debiased"):
     directed: list[str] = []  # by query: its directed terms, joined by spaces
     function: RankingFunction | None = None
     boldness: float = 0.0  # see `Behaviour.boldness`
+    is_doubtful: bool = False  # then no number of clicks overturns a clear best match
     sketches: Array | None = None  # of `names.docs`, as they were in the index with the next fingerprint
     fingerprint: str = ""
 
