@@ -54,7 +54,7 @@ class Retrieving(Ranking):
     def queries(self, batch: "Batch") -> list["Query"]:
         """The queries with each `#combine[lavrenko_rm3]` replaced by its expansion under this model."""
         queries = self.source.queries(batch)
-        if not (queries and queries[0].structured):
+        if not any(query.structured for query in queries):
             return queries
         return batch.remembered(self, "queries", lambda: [self._resolved(query) for query in queries])
 
