@@ -24,6 +24,8 @@ Rows: TypeAlias = slice | Ints
 
 _CODES = 1 << 16
 _MEMO_BITS = 14
+_SMALL_COUNTS, _SHORT_LENGTHS = 16, 1024
+_MEMO_SIZE = (1 << _MEMO_BITS) + _SMALL_COUNTS * _SHORT_LENGTHS
 _MIX = 0x2545F4914F6CDD1D
 _STRETCH = 1 << 16  # documents
 _LEAST_BOUND = 1e-290  # dividing by less could overflow
@@ -75,7 +77,7 @@ def encode(
     pairs = _Pairs(np.zeros(len(starts), np.int64), *np.empty((2, len(docs))))
     palettes = np.empty(len(headers) * window_count(documents), np.int64)
     coded = Coded(starts, docs, lengths, levels, pairs.counts, palettes)
-    _number_pairs(counts, by_length, first_doc, np.full(1 << _MEMO_BITS, -1, np.int32), pairs, coded)
+    _number_pairs(counts, by_length, first_doc, np.full(_MEMO_SIZE, -1, np.int32), pairs, coded)
     coded = coded._replace(palette=_impacts(scorer, leaves, pairs))
     _level_palettes(coded, pairs.starts, first_doc, np.empty(len(coded.palette), np.uint8), headers)
     return headers, coded
@@ -219,9 +221,16 @@ def _number_window(counts: Array, codes: UInts, memo: Array, pairs: _Pairs, base
     """Replace lengths by codes. The memo remembers the rows of recent pairs. Returns how many there are."""
     for index in range(len(codes)):
         count, length = counts[index], codes[index]
-        key = unsigned((bits_of(np.float64(count)) + length) * _MIX) >> unsigned(64 - _MEMO_BITS)
-        row = signed(memo[key])
-        if row < base or (pairs.counts[row] != count) | (pairs.lengths[row] != length):
+        whole = signed(min(max(count, 0), _SMALL_COUNTS))
+        if (whole == count) & (whole < _SMALL_COUNTS) & (length < _SHORT_LENGTHS):  # it has a slot of its own
+            key = unsigned((1 << _MEMO_BITS) + whole * _SHORT_LENGTHS + length)
+            row = signed(memo[key])
+            is_new = row < base
+        else:
+            key = unsigned((bits_of(np.float64(count)) + length) * _MIX) >> unsigned(64 - _MEMO_BITS)
+            row = signed(memo[key])
+            is_new = row < base or (pairs.counts[row] != count) | (pairs.lengths[row] != length)
+        if is_new:
             pairs.counts[size], pairs.lengths[size] = count, length
             memo[key], row, size = size, size, size + 1
         codes[index] = row - base
