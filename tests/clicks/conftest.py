@@ -6,12 +6,18 @@ from irkit.clicks.operation import learn
 from irkit.clicks.settings import FeedbackSettings
 from irkit.formats.qrels import read_qrels
 from irkit.formats.topics import read_topics
+from tests.clicks.shop import make_shop
 from tests.clicks.site import DEMO, demo_documents, make_index, write_log
 
 
 @pytest.fixture(scope="session")
 def index(tmp_path_factory):
     return make_index(tmp_path_factory.mktemp("feedback") / "index", demo_documents())
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    return make_shop(tmp_path_factory.mktemp("shop") / "index")
 
 
 @pytest.fixture(scope="session")

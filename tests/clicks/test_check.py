@@ -24,11 +24,6 @@ from tests.clicks.site import page, top, write_log
 from tests.faults.processes import irkit as command
 
 
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return make_shop(tmp_path_factory.mktemp("shop") / "index")
-
-
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

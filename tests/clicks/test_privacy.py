@@ -18,18 +18,13 @@ from irkit.clicks.screening import OLD, PERSONAL
 from irkit.clicks.store import WeightStore
 from irkit.errors import ConfigError, InputError, StorageError
 from irkit.formats.clicks.log import read_logs
-from tests.clicks.shop import KINDS, all_bytes, make_shop, products, visits
+from tests.clicks.shop import KINDS, all_bytes, products, visits
 from tests.clicks.site import live_weights, page, top, write_log
 from tests.clicks.test_store import VERSION_1
 from tests.faults.processes import irkit as command
 
 BOTH = pytest.mark.parametrize("learner", ["debiased", "sirchmunk"])
 RARE = "red lamp xavierquill"
-
-
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return make_shop(tmp_path_factory.mktemp("shop") / "index")
 
 
 @pytest.fixture(autouse=True)
