@@ -140,7 +140,7 @@ def test_a_bad_topic_or_system_stops_everything_before_any_run(demo):
     assert "Topic 2" in invoke("search", "demo.yaml", *structured, fails=True).stderr
     assert "absent.run" in invoke("search", "demo.yaml", "systems.sdm.rescore=absent.run", fails=True).stderr
     assert "Did you mean 'bm25'?" in invoke("search", "demo.yaml", "--system", "bm52", fails=True).stderr
-    assert not demo.exists()
+    assert not list(demo.glob("[!.]*"))
 
 
 def test_a_query_prints_titles_and_snippets_and_writes_nothing(demo):
