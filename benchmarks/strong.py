@@ -49,6 +49,7 @@ STRONG: Settings = {"preset": "strong"}
 GRID = [
     STRONG
     | {
+        "anchor": 0,
         "k1": k1,
         "b": b,
         "dependence_weights": (terms, 0.0, pairs),
@@ -110,12 +111,11 @@ def figures(subjects: Mapping[str, Subject]) -> None:
 
 
 def parts(subjects: Mapping[str, Subject]) -> None:
-    whole = PRESETS["strong"]
+    whole = PRESETS["strong"] | {"anchor": 0}
     names = ("emphasis", "dependence", "expansion", "neighbours")
-    base = {key: value for key, value in whole.items() if key not in (*names, "anchor")}
+    base = {key: value for key, value in whole.items() if key not in names}
     systems = {"no part": base} | {f"only {name}": base | {name: whole[name]} for name in names}
-    systems |= {f"all but {name}": whole | {name: None} for name in (*names, "anchor")}
-    systems["all but expansion"] |= {"anchor": None}
+    systems |= {f"all but {name}": whole | {name: None} for name in names}
     report(subjects, {name: effectiveness(subjects, settings) for name, settings in systems.items()})
 
 
