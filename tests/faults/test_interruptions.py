@@ -13,7 +13,6 @@ from irkit.index.manifest import MANIFEST, read_manifest
 from irkit.index.priors import add_prior
 from irkit.index.reader import Index
 from irkit.index.writer import SegmentWriter
-from irkit.pipeline.searcher import Searcher
 from tests.faults.processes import fail_at, fork, irkit, wait, wait_until
 from tests.faults.samples import (
     answers,
@@ -146,7 +145,7 @@ def test_ctrl_c_does_not_wait_for_tasks(command, threads, tmp_path, small_parts,
         assert not running
 
     monkeypatch.setattr(SegmentWriter, "__call__", endless)
-    monkeypatch.setattr(Searcher, "_batch", endless)
+    monkeypatch.setattr("irkit.search.engine.Engine.rank_texts", endless)
     pid = fork(child)
     wait_until(started.exists)
     time.sleep(0.1)
