@@ -28,6 +28,7 @@ from irkit.storage.arrays import Floats, Ints, UInts, offsets_of, read_only
 from irkit.storage.strings import Strings
 
 UNLISTED_PRIOR = -1e10
+_SURELY_CACHED = 1_000_000_000  # bytes. For a larger index, huge pages could crowd the page cache.
 
 
 class TermVectors(NamedTuple):
@@ -72,7 +73,10 @@ class Snapshot:
         except FileNotFoundError as error:
             if read_manifest(self.path) == self.manifest:
                 raise CorruptionError(f"{error.filename} is missing. Build the index again.") from None
-            self._open()  # a rebuild was published in the meantime
+            return self._open()  # a rebuild was published in the meantime
+        if sum(seal.size for seal in self.manifest.seals) <= _SURELY_CACHED:
+            for file in self._files:
+                file.prefer_huge_pages()
 
     @property
     def state(self) -> tuple[str, ...]:
@@ -193,8 +197,12 @@ class Snapshot:
 
     def check(self) -> None:
         """Verify every byte of every file. Raises `CorruptionError`."""
-        for file in [self._catalog, *(segment.file for segment in self.segments), *self._priors.values()]:
+        for file in self._files:
             file.check()
+
+    @property
+    def _files(self) -> list[ArrayFile]:
+        return [self._catalog, *(segment.file for segment in self.segments), *self._priors.values()]
 
     @cached_property
     def _ids(self) -> Strings:

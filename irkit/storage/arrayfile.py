@@ -18,6 +18,7 @@ from xxhash import xxh3_64_intdigest as checksum
 from irkit.errors import CorruptionError
 from irkit.storage.arrays import Array, Bytes, Ints, concatenated_ranges
 from irkit.storage.atomic import durable_write
+from irkit.storage.pages import in_huge_pages, prefer_huge_pages
 
 BLOCK = 1 << 16
 _SMALL_BLOCK = 1 << 14
@@ -68,18 +69,21 @@ def write_arrays(path: Path, arrays: Mapping[str, Array], read_sparsely: Contain
     """
     entries: dict[str, _Entry] = {}
     checksums: list[int] = []
+    parts: list[bytes | memoryview] = []
+    offset = 0
+    for name, array in arrays.items():
+        block = min(BLOCK, _SMALL_BLOCK) if name in read_sparsely else BLOCK
+        entries[name] = _Entry(array.dtype.str, offset, array.size, len(checksums), block)
+        data = np.ascontiguousarray(array).view(np.uint8).data
+        checksums += (checksum(data[begin : begin + block]) for begin in range(0, len(data), block))
+        padding = bytes(-len(data) % _ALIGNMENT)
+        parts += data, padding
+        offset += len(data) + len(padding)
+    contents = msgspec.json.encode(_Contents(entries, offset, len(checksums)))
+    footer = np.array(checksums, "<u8").tobytes() + contents + len(contents).to_bytes(8, "little")
     with durable_write(path) as file:
-        for name, array in arrays.items():
-            block = min(BLOCK, _SMALL_BLOCK) if name in read_sparsely else BLOCK
-            entries[name] = _Entry(array.dtype.str, file.tell(), array.size, len(checksums), block)
-            data = np.ascontiguousarray(array).view(np.uint8).data
-            checksums += (checksum(data[begin : begin + block]) for begin in range(0, len(data), block))
-            file.write(data)
-            file.write(bytes(-len(data) % _ALIGNMENT))
-        contents = msgspec.json.encode(_Contents(entries, file.tell(), len(checksums)))
-        footer = np.array(checksums, "<u8").tobytes() + contents + len(contents).to_bytes(8, "little")
-        file.write(footer)
-        return Seal(path.name, file.tell(), checksum(footer))
+        file.writelines(in_huge_pages([*parts, footer]))
+    return Seal(path.name, offset + len(footer), checksum(footer))
 
 
 class ArrayFile:
@@ -92,7 +96,8 @@ class ArrayFile:
             if (size := file.seek(0, 2)) != seal.size:
                 raise self._damaged(f"it has {size} bytes instead of {seal.size}")
             # A private mapping makes the arrays writable in type, so no kernel is compiled twice.
-            self._bytes = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+            self._memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        self._bytes = np.frombuffer(self._memory, np.uint8)
         self._data = self._bytes.data
         self._contents = self._read_footer()
         self._checksums = self._view("<u8", self._contents.checksums_offset, self._contents.block_count).data
@@ -102,6 +107,10 @@ class ArrayFile:
 
     def __contains__(self, name: str) -> bool:
         return name in self._contents.arrays
+
+    def prefer_huge_pages(self) -> None:
+        """Have the file read from the disk in huge pages, which are then quick to map in every process."""
+        prefer_huge_pages(self._memory)
 
     def names(self, prefix: str = "") -> list[str]:
         return [name for name in self._contents.arrays if name.startswith(prefix)]

@@ -5,7 +5,6 @@ pays for each frequent term only once. Under BM25's defaults, the most frequent 
 index.
 """
 
-import contextlib
 import mmap
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,11 +23,11 @@ from irkit.search.topk.palettes import write_with_palettes
 from irkit.search.topk.sources import Source, Sources
 from irkit.search.topk.terms import FullError, TermLoader
 from irkit.storage.arrays import Ints, runs_within
+from irkit.storage.pages import HUGE_PAGE, prefer_huge_pages
 
 _MEMORY, _LEAST_MEMORY = 400_000_000, 500_000
 _POSTING_BYTES = 6  # about what a stored posting takes
 _WORKING_BYTES = 32 * POSTINGS_AT_ONCE
-_HUGE_PAGE = 1 << 21
 _HUGE_PAGES_FROM = 50_000  # postings of a single query. With fewer, clearing a huge page would stall it.
 
 
@@ -49,7 +48,7 @@ class _Arena:
     """Memory that is only ever added to, so a thread can go on reading an arena that has been replaced."""
 
     def __init__(self, size: int) -> None:
-        self._memory = mmap.mmap(-1, size + -size % _HUGE_PAGE, access=mmap.ACCESS_COPY)  # which aligns it
+        self._memory = mmap.mmap(-1, size + -size % HUGE_PAGE, access=mmap.ACCESS_COPY)  # which aligns it
         self.lists = Lists.of(np.frombuffer(self._memory, np.uint8, size))
         self.directories: defaultdict[tuple[Matcher, Scorer], _Directory] = defaultdict(_Directory)
         self._has_huge_pages = False
@@ -57,8 +56,7 @@ class _Arena:
     def prefer_huge_pages(self) -> None:
         if not self._has_huge_pages:
             self._has_huge_pages = True
-            with contextlib.suppress(AttributeError, OSError):  # only Linux has them
-                self._memory.madvise(mmap.MADV_HUGEPAGE)
+            prefer_huge_pages(self._memory)
 
 
 class ListStore:
