@@ -24,6 +24,8 @@ def _rewritten(node: Any, may_begin: bool, may_end: bool) -> Any:
     match node:
         case Leaf(Term(text)) if text.isascii():
             return node
+        case Leaf(Window(operands=(Term(first), Term(second)))) if first.isascii() and second.isascii():
+            return node  # most of an SDM query
         case Term(text) if is_lone_character(text):
             return Character(text, may_begin, may_end)
         case Leaf(inner):

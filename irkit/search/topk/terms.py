@@ -13,7 +13,7 @@ import numpy as np
 from irkit.index.arguments import packed_texts
 from irkit.index.bm25 import Saturation
 from irkit.index.lists.counted import LENGTHS_AT_ONCE, Documents, highest, write_list
-from irkit.index.lists.layout import CODES, NO_ROOM, Lists, new_header
+from irkit.index.lists.layout import CODES, NO_ROOM, Lists, columns_of, new_header
 from irkit.index.lists.stored import NONE_STORED, NOT_STORED, UNVERIFIED, Stored, StoredLists, copy_header
 from irkit.index.ordering import numbers_in_sorted
 from irkit.index.shard import Shard
@@ -26,7 +26,7 @@ from irkit.scoring.formulas import SATURATION, Formula, bm25_idf
 from irkit.scoring.scorer import Scorer
 from irkit.search.topk.batches import Key
 from irkit.search.topk.impacts import describe
-from irkit.storage.arrays import Array, Ints, UInts
+from irkit.storage.arrays import Array, Ints, UInts, read_only
 from irkit.storage.strings import Strings
 
 _SHORT = 1 << 15  # postings. Threads share out the decoding of longer lists.
@@ -34,6 +34,7 @@ _MOST_REMEMBERED = 1 << 18
 _NUMBER_BITS = 31
 _NOT_A_TERM = -2  # in place of a term's number, which is -1 for a term that no document has
 _FEW, _AS_GIVEN = 32, np.empty(0, np.int64)
+_NO_DF = read_only(np.empty(0, np.int64))
 _RESERVE = Entry(new_header)
 
 
@@ -46,7 +47,7 @@ class _Shard(NamedTuple):
 
     lists: Lists
     remembered: Ints  # a term's number and that of its list, in a slot that other terms may take over
-    df: Ints
+    df: Ints  # empty for an only shard, whose lists give it, so that the array need not be verified
     stored: Stored
     segments: Array
     documents: Documents
@@ -78,7 +79,7 @@ class TermLoader:
         self._shard = _Shard(
             lists,
             lists.headers[first:].view(np.uint8)[:size].view(np.int64),
-            scorer.index.df,
+            scorer.index.df if len(scorer.index.shards) > 1 else _NO_DF,
             self._stored.arrays if self._stored else NONE_STORED,
             self._stream.segments,
             documents,
@@ -157,10 +158,11 @@ def _add_list(shard: _Shard, term: int, allowance: int, decoded: _Decoded) -> tu
             return number, signed(0)
         number = _decode(shard, size, decoded)
     if number >= 0:
-        df = shard.df[term] if term >= 0 else 0
+        header = shard.lists.headers[number]
+        df = shard.df[term] if 0 <= term < len(shard.df) else signed(columns_of(header).firsts[-1])
         idf, (prior_count, per_length) = bm25_idf(len(shard.documents.lengths), df), shard.saturation
         formula = Formula(SATURATION, idf, 0.0, prior_count, per_length, 0.0, 0.0, 0.0)
-        describe(shard.lists.headers[number], formula, df, shard.average_length)
+        describe(header, formula, df, shard.average_length)
     return number, size
 
 
