@@ -86,7 +86,9 @@ def _batch_size(plan: Plan, topics: int, depth: int, tasks: int) -> int:
     most = min(_PLAIN_PER_TASK if is_plain else _HEAVY_PER_TASK, _RESULTS_PER_TASK // depth)
     # With several shards each batch decodes their lists anew, so it should be larger.
     scale = min(len(plan.engine.index.shards), _LARGEST_SCALE)
-    share = -(-topics // (4 * tasks)) if tasks > 1 else topics
+    # Plain topics differ little in cost, and their lists load quicker in large groups.
+    turns = 2 if is_plain else 4
+    share = -(-topics // (turns * tasks)) if tasks > 1 else topics
     return max(1, min(scale * most, share))
 
 
