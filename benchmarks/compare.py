@@ -41,7 +41,7 @@ def parse_options(words: list[str] | None = None) -> Namespace:
     earlier.add_argument(
         "--against", type=Path, metavar="FILE", help="time irkit alone, beside these peers' results"
     )
-    earlier.add_argument("--report", type=Path, nargs="+", metavar="FILE", help="only print these results")
+    earlier.add_argument("--report", type=Path, nargs="+", metavar="FILE", help="print these runs' medians")
     return parser.parse_args(words)
 
 
@@ -109,9 +109,14 @@ def measure(options: Namespace) -> list[Record]:
     return session.records()
 
 
+def earlier_runs(files: list[Path]) -> list[Record]:
+    """The files' records, each with the seed of its run."""
+    return [record | {"seed": run[0]["seed"]} for run in map(load, files) for record in run]
+
+
 def main() -> None:
     options = parse_options()
-    records = [r for file in options.report for r in load(file)] if options.report else measure(options)
+    records = earlier_runs(options.report) if options.report else measure(options)
     print(report(records, options.details))
     if any("error" in record for record in records):
         sys.exit(1)

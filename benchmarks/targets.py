@@ -1,6 +1,7 @@
 """The targets, and the table that holds measured figures against them."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from benchmarks.corpora import CORPORA
@@ -99,8 +100,23 @@ def label(record: Record) -> str:
 
 
 def pair(target: Target, records: list[Record], figure: str) -> tuple[Record | None, Record | None]:
-    """irkit's record and its rival's, where they were measured."""
+    """irkit's record and its rival's, where they were measured, from the run with the median ratio.
 
+    Records with different seeds are of different runs. Of two middle runs, the worse for irkit is taken.
+    """
+    runs: dict[int | None, list[Record]] = {}
+    for record in records:
+        runs.setdefault(record.get("seed"), []).append(record)
+    pairs = [_pair_in_run(target, run, figure) for run in runs.values()]
+    ratios = [
+        (cost(ours, figure) / cost(rival, figure), ours, rival) for ours, rival in pairs if ours and rival
+    ]
+    alone = [(cost(ours, figure), ours, rival) for ours, rival in pairs if ours]
+    ranked = sorted(alone if target.limit else ratios or alone, key=itemgetter(0))
+    return ranked[len(ranked) // 2][1:] if ranked else (None, None)
+
+
+def _pair_in_run(target: Target, records: list[Record], figure: str) -> tuple[Record | None, Record | None]:
     def having(values: Record) -> list[Record]:
         return [record for record in records if values.items() <= record.items() and figure in record]
 

@@ -3,7 +3,7 @@ import re
 
 import irkit
 from benchmarks import corpora, grid, jobs, tenfold
-from benchmarks.compare import parse_options, plan, report
+from benchmarks.compare import earlier_runs, parse_options, plan, report
 from benchmarks.targets import TARGETS, verdicts
 from benchmarks.timing import Cell, reciprocal_rank
 from benchmarks.worker import read_corpus, save
@@ -23,6 +23,20 @@ def test_a_rate_is_held_against_the_fastest_peer_whatever_its_subset():
     records = [record("irkit", 2000, 1.0), record("pisa", 100, 0.5), record("bm25s", 1250, 1.0, saved=True)]
     (line,) = cells(verdicts(TARGETS, records, "wall"))
     assert line[1:] == ["2,000 q/s", "bm25s (saved)", "1,250 q/s", "**1.60**", "2"]
+
+
+def test_several_runs_give_the_median_ratio_and_each_keeps_its_own_peer(tmp_path):
+    files = [tmp_path / name for name in "abc"]
+    for seed, (ours, peer) in enumerate([(4.0, 10.0), (1.0, 1.5), (0.5, 2.0)]):
+        for each in {"seed": seed}, record("irkit", 2000, ours), record("pisa", 2000, peer):
+            save(files[seed], each)
+    assert cells(verdicts(TARGETS, earlier_runs(files), "wall"))[0][1:5] == [
+        "500 q/s",
+        "pisa",
+        "200 q/s",
+        "2.50",
+    ]
+    assert cells(verdicts(TARGETS, earlier_runs(files[:2]), "wall"))[0][4] == "**1.50**"
 
 
 def test_a_cost_is_held_against_another_variant_of_irkit():
