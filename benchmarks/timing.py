@@ -107,7 +107,7 @@ class Timer:
     def _time_batch(
         self, search: Search, topics: Topics, kind: str, depth: int, repeat_below: float
     ) -> Record:
-        results, seconds = timed(search, topics, depth)
+        results, seconds = getattr(self.adapter, "timed_batch", timed)(search, topics, depth)
         rank = reciprocal_rank(topics, self.adapter.top_ids(results), Path(self.queries, f"{kind}.qrels"))
         del results
         if seconds[self.clock] < repeat_below:

@@ -8,6 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from numba.core.event import install_recorder
+
 import irkit
 from benchmarks.worker import Record, Search, Topics, read_topics, timed
 
@@ -54,6 +56,13 @@ def searchers(index: str, job: str) -> dict[str, Search]:
         "plug-in": {"built-in": (BM25,), "plug-in": ({"model": "plain_bm25"},)},
     }[job]
     return {name: _batches(index, *arguments) for name, arguments in variants.items()}
+
+
+def timed_batch(search: Search, topics: Topics, depth: int) -> tuple[Any, dict[str, float]]:
+    """Times a batch, and does so again if it had to compile a kernel that the warm-up did not need."""
+    with install_recorder("numba:compile") as compilations:
+        timing = timed(search, topics, depth)
+    return timed(search, topics, depth) if compilations.buffer else timing
 
 
 def top_ids(run: Any) -> list[list[str]]:

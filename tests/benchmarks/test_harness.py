@@ -1,5 +1,8 @@
 import json
 import re
+from importlib import import_module
+
+import numba
 
 import irkit
 from benchmarks import corpora, grid, jobs, tenfold
@@ -94,6 +97,19 @@ def test_the_sanity_check_counts_a_missed_source_as_zero(tmp_path):
     qrels = tmp_path / "qrels"
     qrels.write_text("1 0 b 1\n2 0 c 1\n", encoding="utf-8")
     assert reciprocal_rank({"1": "x", "2": "y"}, [["a", "b"], ["a"]], qrels) == 0.25
+
+
+def test_a_batch_is_timed_again_only_if_it_compiled_a_kernel(caplog):
+    with caplog.at_level("INFO", "irkit"):  # undoes the adapter's silencing of the logger
+        adapter = import_module("benchmarks.engines.irkit")
+    doubled, depths = numba.njit(lambda depth: 2 * depth), []
+
+    def search(topics, depth):
+        depths.append(depth)
+        return doubled(depth)
+
+    assert [adapter.timed_batch(search, {}, depth)[0] for depth in (10, 100)] == [20, 200]
+    assert depths == [10, 10, 100]
 
 
 def test_the_tenfold_corpus_is_valid_and_gains_words_in_every_tenth(tmp_path):
